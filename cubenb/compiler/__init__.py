@@ -1,0 +1,1 @@
+"""Python source to a typed IR, and the IR to WGSL."""
