@@ -1,0 +1,1 @@
+"""The back end that runs kernels on NumPy and finds their races."""
