@@ -57,6 +57,12 @@ class CubeError(Exception):
     span: Span | None = None
     notes: Sequence[tuple[str, Span]] = ()
     """Other places in the source that play a part, each with a label."""
+    launch = ""
+    """The launch that failed, as in `axpy[4, 256]`."""
+    affected: Sequence[str] = ()
+    """The parameters that the launch should have written."""
+    repeats = 1
+    """How many launches failed in this way before anything showed it."""
 
     def __init__(self, reason: str, fix: str = "") -> None:
         super().__init__(reason)
@@ -106,6 +112,9 @@ class SourceError(CompilationError):
 
 class ResourceLimitError(CubeError):
     """A launch or a tensor asks for more than `Limits.<resource>` allows."""
+
+    fitting_launch = ""
+    """A launch of as many units that the device would take, if the geometry alone is at fault."""
 
     def __init__(
         self, kernel: str, resource: str, requested: int, limit: int, axis: str | None = None, fix: str = ""
