@@ -188,4 +188,5 @@ class UnwrittenError(CubeError):
         return self.root.is_refusal
 
     def __str__(self) -> str:
-        return f"{self.reason}: {' -> '.join(self.chain)}\n{type(self.root).__name__}: {self.root}"
+        own_fix = f"\nNote: {self.fix}" if self.fix != self.root.fix else ""
+        return f"{self.reason}: {' -> '.join(self.chain)}\n{type(self.root).__name__}: {self.root}{own_fix}"

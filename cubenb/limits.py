@@ -63,7 +63,7 @@ PRESETS = {
 
 PRESET_SOURCES = {
     "webgpu": "The default limits of the WebGPU specification, less the buffer that carries fault reports.",
-    "apple": "Apple Silicon as cubecl-utils-rs reports it, with 3 of Metal's 31 buffers set aside. Not measured.",
+    "apple": "Apple Silicon as cubecl-utils-rs reports it, less 3 of Metal's 31 buffers. Not measured.",
     "nvidia": "Measured through wgpu on an NVIDIA H100 with the Vulkan driver.",
     "lavapipe": "Measured through wgpu on Mesa 22.3's lavapipe, on a processor with 256-bit vectors.",
 }

@@ -19,7 +19,7 @@ from cubenb.backends.region import Region
 from cubenb.compiler import ir
 from cubenb.compiler.signature import Target
 from cubenb.compiler.wgsl.shader import Shader
-from cubenb.errors import CompilationError, DeviceError, KernelFault, Triple
+from cubenb.errors import CompilationError, CubeError, DeviceError, Triple
 from cubenb.limits import Limits
 
 Buffer = Any
@@ -57,6 +57,8 @@ class Job(NamedTuple):
     """A Python number for each of `program.inputs`, which fits its dtype."""
     cube_count: Triple
     """As the kernel sees it, so never folded. No axis is 0."""
+    grid: Triple = (0, 0, 0)
+    """The same, unless it had to be folded to fit the device."""
     count_from: CountInBuffer | None = None
     """Replaces `cube_count`, on a back end that has `reads_counts`."""
 
@@ -64,7 +66,7 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     """What a launch has to report."""
 
-    faults: Sequence[KernelFault] = ()
+    faults: Sequence[CubeError] = ()
     """Those that fail its outputs. The first is the root."""
     lines: Sequence[str] = ()
     """What it printed, ordered by cube and unit, each with its line end."""
@@ -148,6 +150,14 @@ class Backend(ABC):
         """Start any work that is being held back."""
         return None
 
+    def reclaim(self) -> None:
+        """Give back to the budget whatever is kept only for reuse."""
+        return None
+
+    def stalled(self) -> bool:
+        """Whether work is still running that the user has interrupted a wait for."""
+        return False
+
     def shortcut(self, loaded: Any) -> Shortcut | None:
         """A faster way to launch what `load` gave, if there is one."""
         return None
@@ -159,6 +169,10 @@ class Backend(ABC):
             fix="write the kernel in Python, or get a GPU driver: `cubenb doctor` says how",
         )
 
-    def launch_text(self, loaded: Any, ranges: Sequence[Range], cube_count: Triple) -> None:
-        """Start what `load_text` gave, with a range for each binding. `CompilationError` is a refusal."""
+    def bind_text(self, loaded: Any, ranges: Sequence[Range]) -> Any:
+        """Give each binding of what `load_text` gave its range. `CompilationError` is a refusal."""
+        raise NotImplementedError
+
+    def launch_text(self, bound: Any, cube_count: Triple) -> None:
+        """Start what `bind_text` gave."""
         raise NotImplementedError
