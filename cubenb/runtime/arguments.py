@@ -156,7 +156,8 @@ class Arguments:
         if hostdata.is_array_like(value):
             return self._tensor(name, None, value)
         if dataclasses.is_dataclass(value) or isinstance(value, tuple) and hasattr(value, "_fields"):
-            names, annotations = field_names(type(value)), _field_annotations(type(value))
+            record: Any = type(value)
+            names, annotations = field_names(record), _field_annotations(record)
             items = [
                 self._outline(f"{name}.{n}", annotations.get(n), getattr(value, n), depth + 1) for n in names
             ]

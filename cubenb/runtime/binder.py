@@ -132,7 +132,7 @@ def make_binder(compiled: CompiledProgram, shortcut: Shortcut, args: tuple[Any, 
         places=", ".join(f"{name}._place" for name in writer.tensors),
         buffers="".join(f"{name}, " for name in writer.buffers),
     )
-    scope = writer.scope | {
+    scope: dict[str, Any] = writer.scope | {
         "backend": ledger.backend,
         "lock": ledger.backend.lock,
         "log": ledger.log,

@@ -9,15 +9,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cubenb import geometry
-from cubenb.compiler import ir
+from cubenb.compiler.ir import IO, Access, Load, Program, walk
 from cubenb.compiler.signature import Signature
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CubeError, ResourceLimitError, Triple
 from cubenb.runtime.bridge import Displayed
 from cubenb.runtime.clients import Client
 from cubenb.runtime.failures import Use
-
-Program, IO = ir.Program, ir.IO
 
 
 def refusal_from(check: Callable[..., object], *arguments: Any) -> CubeError | None:
@@ -125,9 +123,9 @@ class CompiledProgram(CompiledKernel):
             found = [(use in ("read", "both"), use in ("write", "both")) for use in self.ir.io]
         else:
             reads, writes = set(), set()
-            for statement in ir.walk(self.ir.main.body):
-                if isinstance(statement, ir.Access):
-                    action = getattr(statement, "action", "load" if type(statement) is ir.Load else "store")
+            for statement in walk(self.ir.main.body):
+                if isinstance(statement, Access):
+                    action = getattr(statement, "action", "load" if type(statement) is Load else "store")
                     if action != "store":
                         reads.add(statement.array.leaf)
                     if action != "load":

@@ -81,7 +81,7 @@ class HostMemory:
 
 def _overlap(one: np.ndarray, other: np.ndarray) -> bool:
     try:
-        return np.shares_memory(one, other, max_work=MAX_OVERLAP_WORK)  # type: ignore[call-arg, unused-ignore]
+        return np.shares_memory(one, other, max_work=MAX_OVERLAP_WORK)  # type: ignore[arg-type, unused-ignore]
     except np.exceptions.TooHardError:
         return True
 

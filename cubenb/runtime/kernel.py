@@ -55,7 +55,7 @@ class Kernel(Launchable, CubeFunction):
         return [*self._variants.values()] or ([self._checked] if self._checked else [])
 
     def check(self, names_may_follow: bool = False) -> CompiledKernel | None:
-        """Compile a fully annotated kernel, so that its mistakes show where it is defined. Opens no device."""
+        """Compile a fully annotated kernel, so that mistakes show where it is defined. Opens no device."""
         if (specs := self.annotated_specs()) is None:
             return None
         from cubenb.compiler import check_definition
@@ -180,7 +180,7 @@ class Kernel(Launchable, CubeFunction):
 
 
 def _binding_for(function: Any) -> Callable[..., tuple[Any, ...]]:
-    """A function with the same parameters that gives their values, so that Python itself does the matching."""
+    """A function with the same parameters that gives their values, so that Python does the matching."""
     signature = inspect.signature(function, follow_wrapped=False)
     bare = [one.replace(annotation=one.empty, default=one.empty) for one in signature.parameters.values()]
     names = "".join(f"{one.name}, " for one in bare if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))

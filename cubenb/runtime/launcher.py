@@ -81,9 +81,7 @@ class Launchable(bridge.Displayed):
         except (KeyError, TypeError):
             pass
         if type(key) is not tuple or len(key) != 2:
-            raise TypeError(
-                f"launch with {self.name}[cube_count, cube_dim](...), or with {self.name}.over(n)(...)"
-            )
+            raise TypeError(f"launch with {self.name}[cube_count, cube_dim](...) or {self.name}.over(n)(...)")
         count, dim = key[0], checked_triple("cube_dim", key[1], 1)
         if type(count) is Tensor:
             if count.dtype != np.uint32 or count.region.shape != (3,):
@@ -213,7 +211,8 @@ class Launcher:
             count = geometry.brief(self.cube_count) if isinstance(self.cube_count, tuple) else "<tensor>"
             return f"{self.kernel.name}[{count}, {dim}]"
         sizes = [f"{axis}={size}" for axis, size in zip("xyz"[: self._axes], self.units, strict=False)]
-        return f"{self.kernel.name}.over({', '.join(sizes) or self.units[0]}{f', cube_dim={dim}' if dim else ''})"
+        given = [*(sizes or [str(self.units[0])]), *([f"cube_dim={dim}"] if dim else [])]
+        return f"{self.kernel.name}.over({', '.join(given)})"
 
     def plan(self, /, *args: Any, **kwargs: Any) -> Plan:
         """All about this launch, without running it."""

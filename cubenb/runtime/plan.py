@@ -54,7 +54,9 @@ class Plan:
         self.program = compiled.ir
         self._shape = shape
         self._count_tensor = launcher.cube_count if type(launcher.cube_count) is Tensor else None
-        self._inputs = {given: self._input(given) for given in self.program.inputs} if self.program else {}
+        self._inputs: dict[ir.Input, Any] = (
+            {given: self._input(given) for given in self.program.inputs} if self.program else {}
+        )
         for array in self._copied_back():
             array.check_writable()
 

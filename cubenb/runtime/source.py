@@ -68,7 +68,7 @@ class Source(Launchable):
             found.workgroup_size,
         ):
             raise ValueError(
-                f"cube_dim is {geometry.brief(cube_dim)}, but the text of {self.name} has a workgroup size of "
+                f"cube_dim is {geometry.brief(cube_dim)}, but {self.name} has a workgroup size of "
                 f"{geometry.brief(found.workgroup_size)}: make them the same"
             )
 
@@ -233,6 +233,6 @@ def _check_binding(resource: Resource, value: Tensor | HostArray, alignment: int
     ragged_end = region.nbytes % 4 and region.offset + region.size != whole
     if not region.contiguous or region.offset * value.dtype.itemsize % alignment or ragged_end:
         raise ValueError(
-            f"shader text knows no strides, so {name} must be whole words in a row that start at a multiple of "
-            f"{alignment} bytes: copy this view with cb.tensor(view)"
+            f"shader text knows no strides, so {name} must be whole words in a row that start at a "
+            f"multiple of {alignment} bytes: copy this view with cb.tensor(view)"
         )

@@ -61,7 +61,7 @@ class WgpuBackend(Backend):
         self._memory = Memory(self.queue, self._pipelines, self.budget)
         self._transfers = Transfers(self.queue, self._memory, self._pipelines, self.budget)
         self._report = self._memory.create(report.WORDS * 4, USAGE)
-        self._unchecked: dict[int, tuple[Shader, Triple | native.Indirect | None]] = {}
+        self._unchecked: dict[int, tuple[Shader, Any]] = {}
         """By record, the launches that may have reported something, with their grids unless folded."""
         self._printer: tuple[int, Shader] | None = None
         with self.lock:

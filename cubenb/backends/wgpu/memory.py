@@ -61,7 +61,7 @@ class Memory:
             raise
 
     def discard(self, buffers: set[native.Buffer]) -> None:
-        """Give buffers back to the driver. They count against the budget until work on them is surely done."""
+        """Give buffers back to the driver. They count against the budget until work on them is done."""
         self._pipelines.forget(buffers)
         self._released_bytes += sum(buffer.size for buffer in buffers)
         if self._released_bytes > self._most_kept or not self._queue.pending and self._queue.idle():

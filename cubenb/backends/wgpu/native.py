@@ -338,7 +338,7 @@ class Device:
                 self.write_buffer(self.input_ring, 0, inputs)
             self._check()
             self._finished[0], submit = finished, lib.wgpuQueueSubmit
-            # Python delivers no signal between these two lines, so an interrupt neither drops nor repeats work.
+            # Python delivers no signal between these lines, so an interrupt neither drops nor repeats work.
             taken, commands[:count] = commands[:count], ()
             submit(self._queue, 1, self._finished)
             del taken
