@@ -9,9 +9,9 @@ import time
 import tracemalloc
 
 import numpy as np
-from cubenb.lang import *
 
 import cubenb as cb
+from cubenb.lang import *
 
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 from numba import cuda, float32

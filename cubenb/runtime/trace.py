@@ -15,13 +15,14 @@ from cubenb.backends.simulator.records import Counts, LineStats, Recording
 from cubenb.backends.simulator.storage import Storage
 from cubenb.errors import CompilationError, KernelFault, Triple
 from cubenb.geometry import brief
+from cubenb.runtime.bridge import Displayed
 
 if TYPE_CHECKING:
     from cubenb.runtime.plan import Plan
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace(Recording):
+class Trace(Recording, Displayed):
     """A launch's findings, its counts for each array and line, and its accesses step by step."""
 
     source: str
@@ -57,9 +58,6 @@ class Trace(Recording):
             f"line {line.span.line}, {line.array}: {_describe_counts(line.counts)}; {unit} for each plane: "
             f"{line.transactions / line.requests:.3g}, at best {line.ideal / line.requests:.3g}"
         )
-
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        return {}
 
 
 def _describe_counts(counts: Counts) -> str:

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from cubenb.lang import *
 
 import cubenb as cb
+from cubenb.lang import *
 
 
 @cube

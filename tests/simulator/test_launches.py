@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cubenb.lang import *
 
 import cubenb as cb
 from cubenb.backends.simulator import progress
+from cubenb.lang import *
 from tests.simulator.classics import axpy
 
 

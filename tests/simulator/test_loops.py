@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from cubenb.lang import *
 
 import cubenb as cb
 from cubenb.backends.simulator import loops
+from cubenb.lang import *
 
 
 @pytest.fixture

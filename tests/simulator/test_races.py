@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from cubenb.lang import *
 
 import cubenb as cb
+from cubenb.lang import *
 
 CUBES, UNITS, PLANE, CELLS = 3, 8, 4, 3
 

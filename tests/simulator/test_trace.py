@@ -2,11 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
-from cubenb.lang import *
 
 import cubenb as cb
 from cubenb.backends.simulator import tracer
 from cubenb.backends.simulator.records import Counts
+from cubenb.lang import *
 from tests.simulator.classics import axpy, reverse_each_cube, tiled_matmul
 
 
