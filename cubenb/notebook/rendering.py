@@ -28,7 +28,7 @@ def counted(count: int, noun: str) -> str:
 def size(nbytes: float) -> str:
     """As in `512 B` and `1.5 KiB`."""
     power = min(4, max(0, (int(nbytes).bit_length() - 1) // 10))
-    return f"{nbytes / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    return f"{round(nbytes / 1024**power, 2):.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
 
 
 def extent(lengths: Iterable[int]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -19,7 +18,7 @@ class Explorer(ipywidgets.VBox):
     def __init__(
         self,
         panels: list[ipywidgets.Box],
-        watched: Iterable[ipywidgets.ValueWidget],
+        watched: Iterable[ipywidgets.Widget],
         *below: ipywidgets.Widget,
     ) -> None:
         self._host = Host(self.draw())
@@ -68,16 +67,3 @@ class Explorer(ipywidgets.VBox):
 
 def panel(*controls: ipywidgets.Widget) -> ipywidgets.Box:
     return ipywidgets.Box(controls).add_class("cnb-explorer-controls")
-
-
-def slider(description: str, value: int, low: int, high: int, step: int = 1) -> ipywidgets.IntSlider:
-    """Its range stretches to hold the value that it starts from."""
-    return ipywidgets.IntSlider(value, min(low, value), max(high, value), step, description=description)
-
-
-def log_slider(description: str, value: int, high: int, low: int = 1) -> ipywidgets.FloatLogSlider:
-    """A slider over many powers of two. A number typed into its readout is taken as it is."""
-    low_power, high_power = math.floor(math.log2(min(low, value))), math.ceil(math.log2(max(high, value)))
-    return ipywidgets.FloatLogSlider(
-        value, base=2, min=low_power, max=high_power, step=0.25, description=description, readout_format=".0f"
-    )

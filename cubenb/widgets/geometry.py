@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import ipywidgets
 
 from cubenb.notebook.views.geometry import GeometryView
-from cubenb.widgets.explorer import Explorer, log_slider, panel, slider
+from cubenb.widgets.amount import Amount, doublings, sizes
+from cubenb.widgets.explorer import Explorer, panel
 
 Extent = int | Sequence[int]
 USUAL_SIZES = {1: (1000,), 2: (100, 60), 3: (30, 20, 10)}
@@ -33,24 +34,28 @@ class GeometryExplorer(Explorer):
     ) -> None:
         if size is not None and cube_count is not None:
             raise TypeError("give size or cube_count, not both: each follows from the other")
-        sizes, dims, counts = (
+        lengths, dims, counts = (
             _axes("size", size),
             _axes("cube_dim", cube_dim),
             _axes("cube_count", cube_count),
         )
         (plane_dim,) = _axes("plane_dim", operator.index(plane_dim))
-        rank = max(len(sizes), len(dims), len(counts)) or 2
+        rank = max(len(lengths), len(dims), len(counts)) or 2
         dims = _padded(dims or USUAL_CUBES[rank], rank)
         if counts:
-            sizes = tuple(map(operator.mul, _padded(counts, rank), dims))
-        sizes = _padded(sizes or USUAL_SIZES[rank], rank) + USUAL_SIZES[3][rank:]
+            lengths = tuple(map(operator.mul, _padded(counts, rank), dims))
+        lengths = _padded(lengths or USUAL_SIZES[rank], rank) + USUAL_SIZES[3][rank:]
         dims += USUAL_CUBES[3][rank:]
 
         self.dimensions = ipywidgets.Dropdown(options=[1, 2, 3], value=rank, description="Dimensions")
         planes = sorted({4, 8, 16, 32, 64, plane_dim})
         self.plane_dim = ipywidgets.Dropdown(options=planes, value=plane_dim, description="Plane size")
-        self.size = list(map(log_slider, ("Size x", "Size y", "Size z"), sizes, (2**30, 2**16, 2**10)))
-        self.cube_dim = list(map(slider, ("Cube x", "Cube y", "Cube z"), dims, (1, 1, 1), (256, 32, 8)))
+        self.size = list(
+            map(Amount, ("Size x", "Size y", "Size z"), lengths, map(sizes, (2**30, 2**16, 2**10)))
+        )
+        self.cube_dim = list(
+            map(Amount, ("Cube x", "Cube y", "Cube z"), dims, map(doublings, (1024, 32, 16)))
+        )
         panels = [
             panel(self.dimensions, self.plane_dim, *self.size, *self.cube_dim).add_class("cnb-explorer-axes")
         ]
@@ -61,7 +66,7 @@ class GeometryExplorer(Explorer):
         for axis, controls in enumerate(zip(self.size, self.cube_dim, strict=True)):
             for control in controls:
                 control.disabled = axis >= rank
-        x, y, z = _padded([round(control.value) for control in self.size[:rank]], 3)
+        x, y, z = _padded([control.value for control in self.size[:rank]], 3)
         dim_x, dim_y, dim_z = _padded([control.value for control in self.cube_dim[:rank]], 3)
         count = -(-x // dim_x), -(-y // dim_y), -(-z // dim_z)
         return GeometryView(count, (dim_x, dim_y, dim_z), self.plane_dim.value, (x, y, z))

@@ -15,18 +15,19 @@ from cubenb.notebook.views.limits import Demand, LimitsView, beside_presets
 from cubenb.runtime import clients
 from cubenb.runtime.kernel import Kernel
 from cubenb.runtime.source import Source
-from cubenb.widgets.explorer import Explorer, log_slider, panel, slider
+from cubenb.widgets.amount import LARGEST, Amount, doublings, sizes
+from cubenb.widgets.explorer import Explorer, panel
 from cubenb.widgets.trial import try_launch
 
 OWN = "Your own"
 USUAL = Demand((4096, 1, 1), (256, 1, 1), shared_bytes=4096, bindings=3, buffer_bytes=2**22, folds=True)
 OWN_FIELDS = {
     "max_units_per_cube": "Max units",
-    "max_cube_dim": "Max cube side",
+    "max_cube_dim": "Max side",
     "max_cube_count": "Max cubes",
     "max_shared_bytes": "Max shared",
     "max_bindings": "Max buffers",
-    "max_binding_bytes": "Max buffer",
+    "max_binding_bytes": "Max bytes",
     "plane_size_max": "Plane size",
 }
 
@@ -60,12 +61,12 @@ class LimitExplorer(Explorer):
         self.device = ipywidgets.Dropdown(
             options=[*self._devices, OWN], value=chosen, description="Limits of"
         )
-        self.size = log_slider("Problem size", max(1, units), 2**28)
+        self.size = Amount("Problem size", max(1, units), sizes(2**28))
         names = "Cube x", "Cube y", "Cube z"
-        self.cube_dim = list(map(slider, names, start.cube_dim, (1, 1, 1), (2048, 64, 128)))
-        self.shared_bytes = slider("Shared bytes", start.shared_bytes, 0, 2**16, step=4)
-        self.bindings = slider("Buffers", max(1, start.bindings), 1, 64)
-        self.buffer_bytes = log_slider("Buffer bytes", max(4, start.buffer_bytes), 2**33, low=4)
+        self.cube_dim = list(map(Amount, names, start.cube_dim, map(doublings, (2048, 64, 128))))
+        self.shared_bytes = Amount("Shared bytes", start.shared_bytes, range(0, 2**16 + 1, 2048))
+        self.bindings = Amount("Buffers", max(1, start.bindings), range(1, 65))
+        self.buffer_bytes = Amount("Buffer bytes", max(4, start.buffer_bytes), doublings(2**33, low=4))
         self.fold = ipywidgets.Checkbox(start.folds, description="Fold a long grid", indent=False)
         self.button = ipywidgets.Button(
             description="Try it", button_style="primary", tooltip="Make this launch"
@@ -87,7 +88,7 @@ class LimitExplorer(Explorer):
     def _own_field(self, name: str, description: str) -> ipywidgets.BoundedIntText:
         value = getattr(self._own, name)
         value = value[0] if isinstance(value, tuple) else value
-        box = ipywidgets.BoundedIntText(value, min=1, max=max(value, 2**40), description=description)
+        box = ipywidgets.BoundedIntText(value, min=1, max=max(value, LARGEST), description=description)
 
         def change(_: object) -> None:
             changes: dict[str, Any] = {
@@ -102,8 +103,8 @@ class LimitExplorer(Explorer):
 
     def draw(self) -> LimitsView:
         x, y, z = (control.value for control in self.cube_dim)
-        cubes = -(-round(self.size.value) // (x * y * z))
-        amounts = self.shared_bytes.value, self.bindings.value, round(self.buffer_bytes.value)
+        cubes = -(-self.size.value // (x * y * z))
+        amounts = self.shared_bytes.value, self.bindings.value, self.buffer_bytes.value
         own = self.device.value == OWN
         self._own_panel.layout.display = None if own else "none"
         self._result.html = ""

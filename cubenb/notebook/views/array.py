@@ -107,6 +107,10 @@ class ArrayView(View):
         return self.source.nbytes * (2 if self.comparison else 1)
 
     @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
     def dtype(self) -> str:
         return str(BY_NUMPY.get(self.source.dtype, self.source.dtype))
 
@@ -151,7 +155,7 @@ class ArrayView(View):
         if isinstance(self.source, np.ndarray):
             return ""
         part = "this part" if self.read == self.selection else f"a sample of {self.values.size:,}"
-        return f"in {part} of {counted(math.prod(self.shape), 'element')}"
+        return f"in {part} of {counted(self.size, 'element')}"
 
     @cached_property
     def kind(self) -> Literal["empty", "table", "plot", "image"]:
@@ -164,11 +168,11 @@ class ArrayView(View):
 
     @cached_property
     def drawing(self) -> drawings.Drawing:
-        everything = self.values.size == math.prod(self.shape) or bool(self.scope)
+        everything = self.values.size == self.size or bool(self.scope)
         survey = self.totals if everything else Survey.of(self.values)
         index, compared = selection.index(self.read), self.comparison
         wrong, expected = (compared.wrong[index], compared.expected[index]) if compared else (None, None)
-        return drawings.Drawing(self.values, selection.ranges(self.read), survey, wrong, expected)
+        return drawings.Drawing(self.values, selection.ranges(self.selection), survey, wrong, expected)
 
     @property
     def range_text(self) -> str:
@@ -176,7 +180,7 @@ class ArrayView(View):
 
     @property
     def has_range(self) -> bool:
-        surveyed = self.values.size if self.scope else math.prod(self.shape)
+        surveyed = self.values.size if self.scope else self.size
         return surveyed > max(1, self.totals.nans + self.totals.infinities)
 
     @property
@@ -189,7 +193,7 @@ class ArrayView(View):
     def text(self) -> str:
         lines = [f"{self.dtype} {'tensor' if self.place else 'array'} of shape {self.shape}"]
         lines[0] += f" on {self.place}" if self.place else ""
-        if self.values.size != math.prod(self.shape):
+        if self.values.size != self.size:
             lines.append(f"[{selection.spell(self.read, self.shape)}] is")
         lines.append(np.array2string(self.values, threshold=400, edgeitems=3, max_line_width=100))
         facts = [self.range_text] if self.has_range else []

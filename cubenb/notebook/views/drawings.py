@@ -12,6 +12,7 @@ from cubenb.notebook.views.survey import Survey, binned, digits
 
 PLOT_BINS = 500
 PIXELS = 600
+FEW_MARKS = 40
 MARK_BINS = {1: (60,), 2: (14, 20), 3: (14, 20, 1)}
 
 
@@ -39,7 +40,7 @@ class Mark(NamedTuple):
 class Drawing:
     values: np.ndarray
     ranges: list[range]
-    """The indices along each axis of the values."""
+    """The indices along each axis, of which the values of a plot or an image may be a sample."""
     survey: Survey
     wrong: np.ndarray | None
     expected: np.ndarray | None
@@ -96,11 +97,11 @@ class Drawing:
     @property
     def aspect(self) -> float:
         """Width over height. A very long or tall array is stretched so that it can be seen."""
-        rows, columns = (len(part) * part.step for part in self.ranges[:2])
+        rows, columns = (len(part) for part in self.ranges[:2])
         return round(max(0.4, min(columns / rows, 8)), 3)
 
     def marks(self) -> list[Mark]:
-        """A sign in each region that has a NaN, an infinity or a difference, however few."""
+        """A sign on each NaN, infinity and difference, or if there are many, in each region that has one."""
         masks = {
             "wrong": self.wrong,
             "nan": np.isnan(self.values) if self.survey.nans else None,
@@ -108,11 +109,13 @@ class Drawing:
         }
         marks = {}
         for kind, mask in masks.items():
-            if mask is not None and mask.any():
-                grid = binned(np.logical_or, mask, MARK_BINS[mask.ndim])
-                for place in np.argwhere(grid := grid.reshape(-1, grid.shape[min(1, grid.ndim - 1)])):
-                    top, left = ((place + 0.5) / grid.shape * 100).round(1).tolist()
-                    marks[left, top] = Mark(kind, left, top)
+            if mask is None or not (count := np.count_nonzero(mask)):
+                continue
+            grid = mask if count <= FEW_MARKS else binned(np.logical_or, mask, MARK_BINS[mask.ndim])
+            places = np.transpose(np.unravel_index(np.flatnonzero(grid), grid.shape))
+            for percents in ((places + 0.5) / grid.shape * 100).round(1).tolist():
+                top, left = percents[:2] if mask.ndim > 1 else (0, percents[0])
+                marks[left, top] = Mark(kind, left, top)
         return list(marks.values())
 
 

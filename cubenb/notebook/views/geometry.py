@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from cubenb.compiler.wgsl.shader import unflatten
 from cubenb.errors import Triple
-from cubenb.geometry import brief
 from cubenb.notebook.rendering import counted, extent, table
 from cubenb.notebook.views.base import View, whole_number
 
@@ -201,7 +200,7 @@ class GeometryView(View):
 
     @property
     def cube_name(self) -> str:
-        return brief(self.cube) if self.cubes == self.cube_count[0] else str(self.cube[: self.rank])
+        return str(self.cube[0] if self.rank == 1 else self.cube[: self.rank])
 
     @property
     def summary(self) -> str:

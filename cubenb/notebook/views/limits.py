@@ -24,13 +24,13 @@ def beside_presets(limits: Limits) -> dict[str, Limits]:
 
 
 def quantity(resource: str, value: int | Triple) -> str:
-    """Bytes are rounded only where that hides nothing."""
+    """Bytes below a gibibyte are exact, since a limit is often passed by only a few."""
     if not isinstance(value, int):
         return " × ".join(map(number, value))
     if not resource.endswith("bytes"):
         return number(value)
     unit = 1024 ** max(0, (value.bit_length() - 1) // 10)
-    return size(value) if value * 4 % unit == 0 else f"{value:,} B"
+    return size(value) if value * 4 % unit == 0 else f"≈ {size(value)}" if unit >= 2**30 else f"{value:,} B"
 
 
 class Need(NamedTuple):

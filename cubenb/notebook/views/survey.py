@@ -52,7 +52,7 @@ class Comparison:
         if expected.ndim and expected.shape != values.shape:
             raise ValueError(f"expected has shape {expected.shape}, but the array has shape {values.shape}")
         floats = [array.itemsize for array in (values, expected) if array.dtype.kind == "f"]
-        exact = not floats and rtol is None and atol is None
+        exact = values.dtype.kind != "f" and rtol is None and atol is None
         if rtol is None:
             rtol = _RTOL.get(min(floats), 1e-9) if floats else 0
         if atol is None and not exact:
