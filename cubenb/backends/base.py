@@ -7,6 +7,7 @@ but `free`, `load` and `load_text`. Calls take effect in the order that they are
 from __future__ import annotations
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -141,7 +142,7 @@ class Backend(ABC):
 
     @abstractmethod
     def collect(self) -> dict[int, Outcome]:
-        """Wait for all work, then hand over, by record, what launches have reported since the last call.
+        """Wait for the launches since the last call, and hand over what they reported, by record.
 
         It follows straight on any launch of a program that prints.
         """
@@ -149,6 +150,18 @@ class Backend(ABC):
     def flush(self) -> None:
         """Start any work that is being held back."""
         return None
+
+    def drain(self) -> None:
+        """Wait for all work."""
+        return None
+
+    def timed(self, work: Callable[[], object]) -> float:
+        """The seconds that the device spends on the launches that `work` makes."""
+        self.drain()
+        start = time.perf_counter()
+        work()
+        self.drain()
+        return time.perf_counter() - start
 
     def reclaim(self) -> None:
         """Give back to the budget whatever is kept only for reuse."""

@@ -72,7 +72,7 @@ class Client(Displayed):
         """Wait for all work. A launch's failure is not raised here, but by a read of its outputs."""
         with self.lock():
             self.ledger.settle()
-            self.backend.collect()
+            self.backend.drain()
 
     def __repr__(self) -> str:
         info = self.info

@@ -208,6 +208,7 @@ def take_unseen() -> list[CubeError]:
             with ledger.backend.lock:
                 if not ledger.backend.stalled():
                     ledger.settle()
+                    ledger.backend.drain()
         except DeviceError as error:
             _unsettled.discard(ledger)
             errors.append(error)

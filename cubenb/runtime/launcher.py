@@ -94,7 +94,7 @@ class Launchable(bridge.Displayed):
     def over(
         self, n: Any = None, cube_dim: Any = None, *, x: Any = None, y: Any = None, z: Any = None
     ) -> Launcher:
-        """Launch `n` units, or `x` by `y` by `z`, rounded up to whole cubes. The kernel guards the surplus."""
+        """Launch `n` units, or `x` by `y` by `z`, rounded up to whole cubes. The kernel guards the rest."""
         key = n, cube_dim, x, y, z
         try:
             return self._launchers[key]

@@ -212,6 +212,9 @@ class Plan:
     ) -> Taint | None:
         """Start the launch or put its failure on its outputs. Gives the root failure, if known by now."""
         ledger, compiled, backend = self.client.ledger, self.compiled, self.client.backend
+        prints = self.program is not None and self.program.prints
+        if prints:
+            ledger.settle()  # An interrupted launch may have left lines of its own.
         ledger.next_record()  # A full log settles here, which may fail some of these tensors.
         on_device = self._count_tensor is not None and backend.reads_counts and self.program is not None
         on_device = on_device and compiled.refusal() is None and not _any_failed(entry)
@@ -234,7 +237,7 @@ class Plan:
         except BaseException as error:
             ledger.abandon(record, error)
             raise
-        if self.program is not None and self.program.prints:
+        if prints:
             found = ledger.settle()
             return root or found
         return root

@@ -148,7 +148,7 @@ class CompiledText(CompiledKernel):
         return loaded
 
     def rejection(self, error: CompilationError) -> CompilationError:
-        """The device's message, with its own excerpt turned into a span that counts lines as the user does."""
+        """The device's message, with its excerpt turned into a span that counts lines as the user does."""
         source, span, said = self.kernel, None, []
         lines = source.text.split("\n")
         for line in map(str.strip, error.reason.splitlines()):

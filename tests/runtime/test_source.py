@@ -36,7 +36,8 @@ def test_uniform_bindings_and_a_count_in_a_tensor(device):
     text = """struct Settings { scale: f32, unused: u32 }
         @group(0) @binding(0) var<uniform> settings: Settings;
         @group(0) @binding(1) var<storage, read_write> out: array<f32>;
-        @compute @workgroup_size(1) fn fill(@builtin(workgroup_id) id: vec3u) { out[id.x] = settings.scale; }"""
+        @compute @workgroup_size(1)
+        fn fill(@builtin(workgroup_id) id: vec3u) { out[id.x] = settings.scale; }"""
     out = cb.zeros(3)
     cb.Source(text, entry_point="fill")[cb.tensor([2, 1, 1], "u4"), 1](cb.tensor([7.0, 0.0]), out)
     assert out.read().tolist() == [7, 7, 0]

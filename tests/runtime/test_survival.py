@@ -121,7 +121,10 @@ def test_a_lost_device_fails_by_name_and_is_replaced(device, run):
         for _ in range(3):
             bump[1, 2](earlier)
         old.sync()
-        old.backend.device.lose_over("a reset of the driver")
+        old.backend.device.destroy()
+        with pytest.raises(cb.DeviceError, match="device was lost"):
+            bump[1, 2](earlier)
+            earlier.read()
         for use in (earlier.read, old.sync, lambda: earlier.write(0), lambda: bump[1, 2](earlier)):
             with pytest.raises(cb.DeviceError, match="device was lost") as caught:
                 use()

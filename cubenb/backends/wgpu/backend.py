@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import struct
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,6 +140,28 @@ class WgpuBackend(Backend):
     def flush(self) -> None:
         self.queue.flush()
 
+    def drain(self) -> None:
+        self.queue.drain()
+
+    @functools.cached_property
+    def _stopwatch(self) -> native.Stopwatch:
+        return native.Stopwatch(self.device, self._memory.create(16, USAGE | BufferUsage.QUERY_RESOLVE))
+
+    def timed(self, work: Callable[[], object]) -> float:
+        if "timestamp-query" not in self.device.features:
+            return super().timed(work)
+        queue, stopwatch = self.queue, self._stopwatch
+        queue.drain()
+        queue.threshold = sys.maxsize  # In one submission, the device never waits for Python.
+        try:
+            queue.pending.append(stopwatch.start)
+            work()
+            queue.pending += stopwatch.stop
+        finally:
+            queue.push()
+        start, stop = self._words(stopwatch.buffer, 0, 4).view("u8").tolist()
+        return (stop - start) * stopwatch.seconds_per_tick
+
     def stalled(self) -> bool:
         return self.queue.interrupted and not self.queue.idle()
 
@@ -215,7 +238,6 @@ class WgpuBackend(Backend):
 
     def collect(self) -> dict[int, Outcome]:
         if not self._unchecked and self._printer is None:
-            self.queue.drain()
             return {}
         header = self._words(self._report, 0, report.HEADER_WORDS)
         outcomes = self._faults() if header[report.ANY_FAULT] else {}

@@ -40,6 +40,7 @@ _BINDING_TYPES = {
 MAP_READ, MAP_WRITE = 1, 2
 _COMPUTE_STAGE = 4
 _NULL = ffi.NULL
+_NO_QUERY = 0xFFFFFFFF
 
 INPUT_RING_BYTES = 2**20
 _INPUT_ALIGNMENT = 256
@@ -100,7 +101,7 @@ class Handle:
         self.device, self.raw, self.release = device, raw, release
 
     def __del__(self) -> None:
-        if self.device.lost is None:
+        if not _forked:
             self.release(self.raw)
 
 
@@ -138,6 +139,25 @@ def copy(source: Buffer, start: int, target: Buffer, target_start: int, nbytes: 
 
 def clear(buffer: Buffer, start: int, nbytes: int) -> Command:
     return None, lib.wgpuCommandEncoderClearBuffer, (buffer.raw, start, nbytes), buffer
+
+
+class Stopwatch:
+    """Commands that read the device's clock, and leave both readings at the start of `buffer`."""
+
+    def __init__(self, device: Device, buffer: Buffer) -> None:
+        described = ffi.new("WGPUQuerySetDescriptor *", {"type": lib.WGPUQueryType_Timestamp, "count": 2})
+        queries = Handle(device, lib.wgpuDeviceCreateQuerySet(device.raw, described), lib.wgpuQuerySetRelease)
+        self.buffer = buffer
+        self.seconds_per_tick = lib.wgpuQueueGetTimestampPeriod(device.queue) * 1e-9
+        self.start: Command = None, self._stamp, (queries, 0), None
+        resolve = None, lib.wgpuCommandEncoderResolveQuerySet, (queries.raw, 0, 2, buffer.raw, 0), buffer
+        self.stop: tuple[Command, Command] = (None, self._stamp, (queries, 1), None), resolve
+
+    @staticmethod
+    def _stamp(encoder: Any, queries: Handle, index: int) -> None:
+        writes = ffi.new("WGPUPassTimestampWrites *", (_NULL, queries.raw, _NO_QUERY, index))
+        described = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
+        _end_pass(lib.wgpuCommandEncoderBeginComputePass(encoder, described))
 
 
 class Mapping:
@@ -180,7 +200,7 @@ class Device:
         self._errors: dict[int, tuple[int, str]] = {}
         self.features = FEATURES.keys() & adapter.features
         self.raw = self._request(adapter._internal)
-        self._queue = lib.wgpuDeviceGetQueue(self.raw)
+        self.queue = lib.wgpuDeviceGetQueue(self.raw)
         self._finished = ffi.new("WGPUCommandBuffer[1]")
         self.input_ring = self.create_buffer(INPUT_RING_BYTES, 0x48)  # UNIFORM | COPY_DST
         _devices.add(self)
@@ -312,7 +332,7 @@ class Device:
         """Copy contiguous bytes in, after all that is submitted and before the next submission."""
         self._check()
         memory = ffi.from_buffer(data)
-        lib.wgpuQueueWriteBuffer(self._queue, buffer.raw, start, memory, len(memory))
+        lib.wgpuQueueWriteBuffer(self.queue, buffer.raw, start, memory, len(memory))
         if self._errors and threading.get_ident() in self._errors:
             raise self.lose_over("a write failed")
 
@@ -340,7 +360,7 @@ class Device:
             self._finished[0], submit = finished, lib.wgpuQueueSubmit
             # Python delivers no signal between these lines, so an interrupt neither drops nor repeats work.
             taken, commands[:count] = commands[:count], ()
-            submit(self._queue, 1, self._finished)
+            submit(self.queue, 1, self._finished)
             del taken
         finally:
             lib.wgpuCommandBufferRelease(finished)

@@ -1,0 +1,33 @@
+import inspect
+import re
+import time
+
+import cubenb as cb
+
+SPIN = cb.Source("""@group(0) @binding(0) var<storage, read_write> out: array<u32>;
+@compute @workgroup_size(1) fn main() { for (var i = 0u; i < 1000u; i++) { out[0] = out[0] * out[0] + i; } }""")
+
+
+def test_every_private_name_that_is_relied_on_exists():
+    from cubenb.backends.wgpu import native
+
+    source = inspect.getsource(native)
+    names = set(re.findall(r"\b(?:lib|_holding_gil)\.(\w+)", source))
+    assert len(names) > 40 and [name for name in names if not hasattr(native.lib, name)] == []
+    for kind in re.findall(r'ffi\.(?:new|cast|callback)\("([^"]+)"', source):
+        native.ffi.typeof(kind)
+
+
+def test_the_devices_clock_times_launches(device):
+    out = cb.zeros(1, "u4")
+    start = time.perf_counter()
+    with device.lock():
+        seconds = device.backend.timed(lambda: SPIN[1, 1](out))
+    assert 0 < seconds < time.perf_counter() - start
+
+
+def test_freed_buffers_go_back_to_the_budget(device):
+    before = device.memory_used
+    for size in range(1, 2000):
+        SPIN[0, 1](cb.zeros(64 * size, "u4"))
+    assert device.memory_used <= before
