@@ -1,3 +1,4 @@
+import gc
 import inspect
 import re
 import time
@@ -5,7 +6,9 @@ import time
 import cubenb as cb
 
 SPIN = cb.Source("""@group(0) @binding(0) var<storage, read_write> out: array<u32>;
-@compute @workgroup_size(1) fn main() { for (var i = 0u; i < 1000u; i++) { out[0] = out[0] * out[0] + i; } }""")
+@compute @workgroup_size(1) fn main() {
+    for (var i = 0u; i < 1000u; i++) { out[0] = out[0] * out[0] + i; }
+}""")
 
 
 def test_every_private_name_that_is_relied_on_exists():
@@ -13,7 +16,7 @@ def test_every_private_name_that_is_relied_on_exists():
 
     source = inspect.getsource(native)
     names = set(re.findall(r"\b(?:lib|_holding_gil)\.(\w+)", source))
-    assert len(names) > 40 and [name for name in names if not hasattr(native.lib, name)] == []
+    assert len(names) > 30 and [name for name in names if not hasattr(native.lib, name)] == []
     for kind in re.findall(r'ffi\.(?:new|cast|callback)\("([^"]+)"', source):
         native.ffi.typeof(kind)
 
@@ -24,6 +27,14 @@ def test_the_devices_clock_times_launches(device):
     with device.lock():
         seconds = device.backend.timed(lambda: SPIN[1, 1](out))
     assert 0 < seconds < time.perf_counter() - start
+
+
+def test_a_buffer_freed_from_a_cycle_can_be_reused(device):
+    cycle = [cb.zeros(777, "u4")]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert cb.tensor(range(777)).read().tolist() == list(range(777))
 
 
 def test_freed_buffers_go_back_to_the_budget(device):

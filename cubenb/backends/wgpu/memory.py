@@ -25,6 +25,8 @@ class Memory:
     def __init__(self, queue: Queue, pipelines: Pipelines, budget: Budget) -> None:
         self._queue, self._pipelines, self._budget = queue, pipelines, budget
         self._most_kept = 2**32 if budget.limit is None else min(2**28, budget.limit // 8)
+        self._all: set[native.Buffer] = set()
+        """Without this, collecting a cycle with a tensor in it would release the buffer as it is freed."""
         self._freed: deque[native.Buffer] = deque()
         self.free: Callable[[native.Buffer], None] = self._freed.append
         self._by_size: dict[int, list[native.Buffer]] = {}
@@ -48,6 +50,7 @@ class Memory:
             except DeviceError:
                 self.reclaim()
                 buffer = self.create(size, USAGE)
+        self._all.add(buffer)
         buffer.nbytes = nbytes
         return buffer
 
@@ -63,6 +66,7 @@ class Memory:
     def discard(self, buffers: set[native.Buffer]) -> None:
         """Give buffers back to the driver. They count against the budget until work on them is done."""
         self._pipelines.forget(buffers)
+        self._all -= buffers
         self._released_bytes += sum(buffer.size for buffer in buffers)
         if self._released_bytes > self._most_kept or not self._queue.pending and self._queue.idle():
             self._settle()

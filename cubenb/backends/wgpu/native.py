@@ -167,9 +167,10 @@ class Mapping:
         self.buffer, self.mode = buffer, mode
         self.status: list[int] = []
         # A callback with Python code in it would swallow a KeyboardInterrupt. C lets it ignore the rest.
-        self._callback = ffi.callback("void(int)", self.status.append)
+        callback = ffi.callback("void(int)", self.status.append)
+        buffer.device.callbacks.append(callback)  # An abandoned request may be answered at any time.
         self._info = ffi.new("WGPUBufferMapCallbackInfo *", {"mode": lib.WGPUCallbackMode_AllowProcessEvents})
-        self._info.callback = ffi.cast("WGPUBufferMapCallback", self._callback)
+        self._info.callback = ffi.cast("WGPUBufferMapCallback", callback)
 
     def request(self, nbytes: int) -> None:
         self.status.clear()
@@ -186,9 +187,6 @@ class Mapping:
 
     def unmap(self) -> None:
         lib.wgpuBufferUnmap(self.buffer.raw)
-
-    def __del__(self) -> None:
-        del self.buffer  # Releasing it answers an open request, so the callback has to outlive it.
 
 
 class Device:
@@ -217,11 +215,11 @@ class Device:
         def on_answer(_: int, device: Any, message: Any, *__: Any) -> None:
             answers.append((device, _text(message)))
 
-        self._callbacks = (
+        self.callbacks = [
             ffi.callback("WGPUUncapturedErrorCallback", on_error),
             ffi.callback("WGPUDeviceLostCallback", on_loss),
             ffi.callback("WGPURequestDeviceCallback", on_answer),
-        )
+        ]
         limits = ffi.new("WGPULimits *")
         lib.wgpuAdapterGetLimits(adapter, limits)
         features = ffi.new("WGPUFeatureName[]", [FEATURES[name] for name in self.features])
@@ -230,10 +228,10 @@ class Device:
             "requiredFeatureCount": len(features),
             "requiredFeatures": features,
             "requiredLimits": limits,
-            "uncapturedErrorCallbackInfo": {"callback": self._callbacks[0]},
-            "deviceLostCallbackInfo": {"mode": spontaneous, "callback": self._callbacks[1]},
+            "uncapturedErrorCallbackInfo": {"callback": self.callbacks[0]},
+            "deviceLostCallbackInfo": {"mode": spontaneous, "callback": self.callbacks[1]},
         }
-        answer = {"mode": spontaneous, "callback": self._callbacks[2]}
+        answer = {"mode": spontaneous, "callback": self.callbacks[2]}
         lib.wgpuAdapterRequestDevice(adapter, ffi.new("WGPUDeviceDescriptor *", wanted), answer)
         device, message = answers[0]
         if not device:
