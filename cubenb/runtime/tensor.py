@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import operator
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from cubenb import geometry, vocabulary
 from cubenb.backends.region import Region
 from cubenb.compiler.signature import MAX_EXTENT
 from cubenb.dtypes import BY_NUMPY
-from cubenb.errors import ResourceLimitError, UnwrittenError
+from cubenb.errors import DeviceError, ResourceLimitError, UnwrittenError
 from cubenb.runtime import hostdata
 from cubenb.runtime.bridge import Displayed
 from cubenb.runtime.clients import Client, checked_client, default_client
@@ -30,7 +31,11 @@ class Storage:
         check_size(client, size, dtype)
         self.client, self.size, self.marks = client, size, Marks(size)
         with client.lock():
-            self.buffer = client.backend.allocate(size * dtype.itemsize, zeroed)
+            try:
+                self.buffer = client.backend.allocate(size * dtype.itemsize, zeroed)
+            except DeviceError:
+                gc.collect()  # Python doesn't know how much the tensors in its garbage hold.
+                self.buffer = client.backend.allocate(size * dtype.itemsize, zeroed)
 
     def __del__(self) -> None:
         if hasattr(self, "buffer"):

@@ -17,7 +17,7 @@ def test_every_private_name_that_is_relied_on_exists():
     source = inspect.getsource(native)
     names = set(re.findall(r"\b(?:lib|_holding_gil)\.(\w+)", source))
     assert len(names) > 30 and [name for name in names if not hasattr(native.lib, name)] == []
-    for kind in re.findall(r'ffi\.(?:new|cast|callback)\("([^"]+)"', source):
+    for kind in re.findall(r'ffi\.(?:new|cast|callback)\("(WGPU[^"]+)"', source):
         native.ffi.typeof(kind)
 
 

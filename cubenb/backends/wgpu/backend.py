@@ -163,7 +163,8 @@ class WgpuBackend(Backend):
         return (stop - start) * stopwatch.seconds_per_tick
 
     def stalled(self) -> bool:
-        return self.queue.interrupted and not self.queue.idle()
+        self.queue.idle()
+        return self.queue.interrupted
 
     def load(self, program: ir.Program, folded: bool) -> Loaded:
         from cubenb.compiler.wgsl import write_shader

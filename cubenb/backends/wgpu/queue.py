@@ -5,8 +5,6 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections.abc import Callable
-from typing import Any
 
 from cubenb.backends.wgpu import native
 from cubenb.errors import DeviceError
@@ -60,34 +58,39 @@ class Queue:
         """Submit everything."""
         while self.pending:
             if self._one_at_a_time and self.busy:
-                self.wait(self.idle)
+                self.wait()
             self._submit()
 
     def drain(self) -> None:
         """Wait until everything has run."""
         self.flush()
         if self.busy:
-            self.wait(self.idle)
+            self.wait()
 
     def idle(self) -> bool:
         if self.busy and self.device.poll():
-            self.busy = self.interrupted = False
+            self._finished()
         return not self.busy
 
-    def wait(self, done: Callable[[], Any]) -> None:
-        """Poll until `done()`. wgpu's own blocking wait would put off Ctrl-C."""
+    def _finished(self) -> None:
+        self.busy = False
+        if not self.pending:
+            self.interrupted = False
+
+    def wait(self, answer: list[int] | None = None) -> None:
+        """Poll until a request has its answer, or else until idle. wgpu's own wait would put off Ctrl-C."""
         poll, clock = self.device.poll, time.perf_counter
         start = clock()
         try:
             while True:
                 if poll():
-                    self.busy = self.interrupted = False
-                if done():
+                    self._finished()
+                if not self.busy if answer is None else answer:
                     return
                 if (waited := clock() - start) > self._spin:
                     time.sleep(min(waited / 50, 0.005))
         except KeyboardInterrupt:
-            self.interrupted = True
+            self.interrupted = self.busy
             raise
 
     def _submit(self) -> None:

@@ -64,7 +64,7 @@ class Transfers:
             try:
                 queue.flush()
                 mapping.request(padded)
-                queue.wait(mapping.status.__len__)
+                queue.wait(mapping.status)
                 self._copy(mapping.memory(padded)[: len(part)], part, mapping)
                 mapping.unmap()
             except BaseException:
@@ -136,7 +136,7 @@ class Transfers:
                     mapping.request(padded)
                     at += piece
                 mapping, part, padded = travelling[0]
-                queue.wait(mapping.status.__len__)
+                queue.wait(mapping.status)
                 memory = mapping.memory(padded)
                 self._copy(part, memory[: len(part)], mapping)
                 if padded - len(part) >= 4:
