@@ -7,17 +7,18 @@ apart from the loop budget.
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
 
 from cubenb.dtypes import DType
 from cubenb.errors import FaultKind, KernelFault, Span, Triple
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from cubenb.compiler.captures import Captures
     from cubenb.compiler.operations import Operation
     from cubenb.compiler.signature import Signature
@@ -38,6 +39,24 @@ class Const(Value):
     value: Any
 
 
+def constant(dtype: DType, value: Any) -> Const:
+    """A constant. Equal ones are usually the same object, which lets passes match expressions."""
+    if dtype.kind == "f":
+        return _constant(dtype, float(value), math.copysign(1, value))
+    return _constant(dtype, bool(value) if dtype.kind == "b" else int(value), 1)
+
+
+@functools.lru_cache(maxsize=4096)
+def _constant(dtype: DType, value: Any, sign: float) -> Const:
+    return Const(dtype, value)
+
+
+def fold(operation: Operation, args: Sequence[Any], result: DType) -> Const:
+    """An operation on constants."""
+    with np.errstate(all="ignore"):
+        return constant(result, operation.evaluate([arg.dtype.numpy.type(arg.value) for arg in args], result))
+
+
 @dataclass(eq=False, slots=True)
 class Temp(Value):
     """The result of one statement, or a `For` counter. It is visible to the end of its body."""
@@ -45,7 +64,7 @@ class Temp(Value):
 
 @dataclass(eq=False, slots=True)
 class Var(Value):
-    """Where paths meet: made by `Declare`, and set by an `Assign` at the end of each path that leads there."""
+    """Where paths meet: made by `Declare`, and set by an `Assign` at the end of each path to it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -151,6 +170,10 @@ class Statement:
             elif held is not None:
                 found.append(held)
         return found
+
+    def defines(self) -> tuple[Value, ...]:
+        held = (getattr(self, name, None) for name in ("result", "var", "counter"))
+        return getattr(self, "results", None) or tuple(value for value in held if value)
 
     def bodies(self) -> tuple[Body, ...]:
         return ()
@@ -323,6 +346,8 @@ class For(Loop):
     start: Value
     stop: Value
     step: Value
+    direction: int = 0
+    """The step's sign, if it is known and adding the step to the counter can't wrap."""
     reads = ("start", "stop", "step")
 
 
@@ -332,6 +357,14 @@ class Jump(Statement):
 
     target: Block = field(repr=False)
     again: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Return(Statement):
+    """The last statement of a polyfill. A `Program` has none."""
+
+    value: Value
+    reads = ("value",)
 
 
 def walk(body: Body) -> Iterator[Statement]:

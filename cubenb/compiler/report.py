@@ -14,9 +14,9 @@ HEADER_WORDS = 4
 
 RECORDS = 4096
 RECORD_WORDS = 8
-SITE, UNIT, CUBE, DETAILS, STOP = 0, 1, 2, 3, 5
-"""A fault record: 1 + the site's number (0 for no fault), UNIT_POS, CUBE_POS, two details, and a flag that
-tells the launch's loops to stop."""
+SITE, UNIT, CUBE, DETAILS, STOP, CLAIMED = 0, 1, 2, 3, 5, 6
+"""A fault record: 1 + the site's number (0 for no fault), UNIT_POS, CUBE_POS, two details, a flag that
+tells the launch's loops to stop, and a flag by which the first unit to report claims the record."""
 
 LINES_START = HEADER_WORDS + RECORDS * RECORD_WORDS
 MAX_LINES = 4096

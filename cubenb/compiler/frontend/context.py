@@ -1,0 +1,198 @@
+"""The state of one compilation: where it is in the source, what each name holds, and the IR so far."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cubenb.compiler import ir
+from cubenb.compiler.captures import Captures
+from cubenb.compiler.frontend import limits
+from cubenb.compiler.frontend.scopes import Scope
+from cubenb.compiler.frontend.values import Clash, Record, Scalar
+from cubenb.compiler.function import CubeFunction
+from cubenb.compiler.signature import Signature
+from cubenb.dtypes import BOOL, DType
+from cubenb.errors import FaultKind, SourceError, Span
+
+if TYPE_CHECKING:
+    from cubenb.compiler.frontend.flow import Label
+
+Environment = dict[Hashable, Any]
+"""What each `(frame, name)` holds, and the items of each record that has changed."""
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+SYNTAX: dict[type, Callable[[Context, Any], Any]] = {}
+FUNCTIONS: dict[Any, Callable[..., Any]] = {}
+
+
+def syntax(*kinds: type) -> Callable[[Handler], Handler]:
+    """Register how to compile some kinds of syntax."""
+    return lambda handler: SYNTAX.update(dict.fromkeys(kinds, handler)) or handler
+
+
+def implements(*functions: Any) -> Callable[[Handler], Handler]:
+    """Register how to compile calls of some functions. The handler takes the context, then the arguments."""
+    return lambda handler: FUNCTIONS.update(dict.fromkeys(functions, handler)) or handler
+
+
+class DeadPath(Exception):
+    """The path being compiled can't go on, in a pass over a loop that will be made again."""
+
+
+class NeedsF64(Exception):
+    """An f64 annotation turned up, so the kernel is compiled again with f64 for its weak floats."""
+
+
+@dataclass(eq=False)
+class Frame:
+    """One inlined call, or a comprehension."""
+
+    function: CubeFunction
+    """Where the source and the globals come from."""
+    name: str
+    scope: Scope
+    parent: Frame | None = None
+    """The frame that a nested function can see."""
+    call: Span | None = None
+    path: tuple[Hashable, ...] = ()
+    """The call sites that led here."""
+    exit: Label | None = None
+    result_type: Any = None
+    loops: tuple[Label, Label] | None = None
+    """Where `break` and `continue` go."""
+    has_closures: bool = False
+    hidden: bool = False
+    """Whether it is cubenb's own code, whose operations are blamed on the call."""
+
+
+class Context:
+    def __init__(self, frame: Frame, signature: Signature, default_float: DType) -> None:
+        self.signature = signature
+        self.default_float = default_float
+        self.frame = frame
+        self.node: Any = frame.function.definition
+        self.env: Environment = {}
+        self.body: ir.Body = []
+        self.reachable = True
+        self.is_routine = False
+        self.nesting = 0
+        self.captures = Captures()
+        self.helpers: dict[Any, CubeFunction] = {}
+        self.inputs: dict[Hashable, ir.Input] = {}
+        self.positions: dict[str, ir.Position] = {}
+        self.arrays: dict[Hashable, ir.Array] = {}
+        self.unrolled: tuple[int, ...] = ()
+        """Which pass of each enclosing unrolled loop this is."""
+        self.loop_moulds: dict[Hashable, Any] = {}
+        self.merged_records: list[Record] = []
+        self.records: dict[int, Record] = {}
+        """Every record that has gone into a merge, by `born`."""
+        self.dead_read: SourceError | None = None
+        self.may_fall_through = False
+        """Whether a loop that only `return` leaves has been seen. Cut short, it skips the assignments."""
+        self.operations = 0
+        self._steps = 0
+        self._span: tuple[Any, Frame | None, Span | None] = (None, None, None)
+
+    def evaluate(self, node: ast.expr | ast.stmt) -> Any:
+        """Compile an expression and give its value, or compile a statement."""
+        outer, self.node = self.node, node
+        self._steps += 1
+        if self._steps > limits.MAX_STEPS:
+            raise self.too_large(f"{limits.MAX_STEPS:,} steps to compile")
+        value = SYNTAX[type(node) if type(node) in SYNTAX else ast.AST](self, node)
+        self.node = outer
+        return value
+
+    def inside(self, body: ir.Body, compile_body: Callable[[], Any], nested: bool = True) -> Any:
+        """Compile into another body, which is `nested` if it runs only under some run-time condition."""
+        saved = self.body, self.frame, self.node, self.nesting, self.unrolled, self.frame.loops
+        self.body, self.nesting = body, self.nesting + nested
+        if self.nesting > limits.MAX_NESTING:
+            raise self.error(
+                f"conditions and loops are nested more than {limits.MAX_NESTING} deep here",
+                "Flatten them with `and`, `continue` or an early `return`.",
+            )
+        try:
+            result = compile_body()
+        except DeadPath:
+            result, self.reachable = None, False
+        self.body, self.frame, self.node, self.nesting, self.unrolled, self.frame.loops = saved
+        return result
+
+    def execute(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            if self.reachable:
+                self.evaluate(statement)
+
+    @property
+    def span(self) -> Span:
+        node, frame, span = self._span
+        if span is None or node is not self.node or frame is not self.frame:
+            frame = self.frame
+            span = frame.call if frame.hidden else None
+            span = span or frame.function.source_file.span(self.node, frame.name, frame.call)
+            self._span = self.node, frame, span
+        return span
+
+    def error(self, reason: str, fix: str, node: Any = None) -> SourceError:
+        self.node = node or self.node
+        return SourceError(reason, self.span, fix)
+
+    def too_large(self, what: str) -> SourceError:
+        return self.error(
+            f"after unrolling and inlining, the kernel takes more than {what}",
+            "Turn an unroll() into a plain loop, call the helper from a loop, or split the kernel.",
+        )
+
+    def emit(self, statement: ir.Statement) -> None:
+        self.operations += 1
+        if self.operations > limits.MAX_OPERATIONS:
+            raise self.too_large(f"{limits.MAX_OPERATIONS:,} operations")
+        self.body.append(statement)
+
+    def check(
+        self,
+        condition: Any,
+        kind: FaultKind,
+        detail: str,
+        fix: str,
+        *details: ir.Value,
+        array: str | None = None,
+    ) -> None:
+        """Report a fault in the units where a bool is false."""
+        if isinstance(condition, Scalar) or not condition:
+            value = condition.value if isinstance(condition, Scalar) else ir.constant(BOOL, False)
+            self.emit(ir.Check(self.span, ir.Site(kind, self.span, detail, fix, array), value, details))
+
+    def input(self, name: str, dtype: DType, role: Any, leaf: int, axis: int = 0) -> ir.Input:
+        key = dtype, role, leaf, axis
+        if key not in self.inputs:
+            self.inputs[key] = ir.Input(dtype, role, leaf, axis, name=name)
+        return self.inputs[key]
+
+    def items(self, record: Record) -> tuple[Any, ...]:
+        items = self.env.get(record, record.first_items)
+        if isinstance(items, Clash):
+            raise self.error(f"this {record.kind.__name__} {items.reason}", items.fix)
+        return items
+
+    def change(self, record: Record, items: tuple[Any, ...]) -> None:
+        """Give a record new items. Any record that may be the same object can no longer be read."""
+        self.env[record] = items
+        mine = record.origins | {record.born}
+        twins = [other for other in self.merged_records if other.origins & mine]
+        for other in twins + [self.records[born] for born in record.origins if born in self.records]:
+            if other is not record:
+                self.env[other] = Clash(
+                    f"may be the same object as the one changed on line {self.span.line}",
+                    "Make a new one there, instead of changing one that was chosen at run time.",
+                )
+
+
+def literal_text(text: str) -> str:
+    """Text that stands for itself in a site's format string."""
+    return text.replace("{", "{{").replace("}", "}}")

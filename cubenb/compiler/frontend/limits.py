@@ -1,0 +1,17 @@
+"""How large a kernel may be. Past these, drivers take many seconds to compile, miscompile or crash."""
+
+MAX_SOURCE_CHARACTERS = 200_000
+"""In one function."""
+MAX_OPERATIONS = 30_000
+"""In the IR, after unrolling and inlining."""
+MAX_STEPS = 400_000
+"""Expressions and statements visited, which bounds work that leaves no trace in the IR."""
+MAX_UNROLL = 4096
+"""Passes of one unrolled loop, and items of one tuple or list."""
+MAX_CALL_DEPTH = 32
+MAX_NESTING = 40
+"""Run-time conditions and loops inside one another, through helpers too."""
+MAX_LOCAL_SCALARS = 2048
+"""In one local array or captured table."""
+MAX_INTEGER_BITS = 4096
+"""In a comptime integer."""

@@ -1,0 +1,251 @@
+"""What a name holds where paths meet.
+
+A mould describes a value closely enough to hold any of several: it is the join of their types. Pouring it
+makes the IR variables, and filling it gives what one path assigns to them.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from cubenb.compiler import ir
+from cubenb.compiler.frontend import numbers
+from cubenb.compiler.frontend.context import Context, Environment
+from cubenb.compiler.frontend.numbers import Number
+from cubenb.compiler.frontend.values import (
+    Clash,
+    Closure,
+    Dynamic,
+    Maybe,
+    Member,
+    Missing,
+    Record,
+    Scalar,
+    View,
+    describe,
+    is_number,
+    is_vector,
+    rebuild_tuple,
+)
+from cubenb.compiler.function import field_names
+from cubenb.compiler.signature import comptime_key
+from cubenb.dtypes import BOOL, I32
+from cubenb.vocabulary.types import Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Fixed:
+    """The same value on every path, so it needs no variable."""
+
+    value: Any
+    loose: Number | Choice | Clash
+    """The mould to use once some path brings another value."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fixed):
+            return False
+        a, b = self.value, other.value
+        return (
+            a is b
+            or (is_number(a) and not isinstance(a, Dynamic) and comptime_key(a) == comptime_key(b))
+            or (type(a) is type(b) is str and a == b)
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    kind: type[enum.Enum]
+
+
+@dataclass(frozen=True)
+class Group:
+    kind: Any
+    items: tuple[Mould, ...]
+    origins: frozenset[int] = frozenset()
+    identity: int | None = None
+    """The `id` of `whole`, if every path brings that very object."""
+    whole: Any = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Optional:
+    """Assigned on some paths only."""
+
+    inner: Mould
+
+
+Mould = Fixed | Number | Choice | Group | Optional | Clash | None
+"""None is the mould of no value at all, which joins with any."""
+
+
+def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
+    """The mould of a value on one path. What was made after `since` is out of scope where the paths meet."""
+    if isinstance(value, Missing | Maybe):
+        return Optional(mould_of(ctx, value.value, env, since) if isinstance(value, Maybe) else None)
+    if isinstance(value, Clash):
+        return value
+    inside = isinstance(value, Dynamic) and value.born > since and not isinstance(value, Closure)
+    items = _items(ctx, value, env)
+    if isinstance(items, Clash):
+        return items
+    if items is not None:
+        moulds = tuple(mould_of(ctx, item, env, since) for item in items)
+        if isinstance(value, tuple):
+            return Group(type(value), moulds)
+        kind, origins = (
+            (value.kind, value.origins | {value.born})
+            if isinstance(value, Record)
+            else (type(value), frozenset())
+        )
+        return Group(kind, moulds, origins) if inside else Group(kind, moulds, origins, id(value), value)
+    loose: Number | Choice | Clash
+    if isinstance(value, Member | enum.Enum) and not isinstance(value, enum.Flag):
+        loose = Choice(value.kind if isinstance(value, Member) else type(value))
+    elif is_number(value):
+        loose = numbers.type_of(ctx, value)
+    elif isinstance(value, View):
+        loose = Clash(
+            "is bound to an array under a run-time condition or in a loop",
+            "Use the array inside each branch, or keep both in one array and choose between them with an index.",
+        )
+    else:
+        loose = Clash(
+            f"is {describe(value)} on one path and something else on another",
+            "Give it a number on every path, or make the condition comptime.",
+        )
+    return loose if inside else Fixed(value, loose)
+
+
+def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clash | None:
+    if isinstance(value, tuple):
+        return value
+    if isinstance(value, Record):
+        ctx.records[value.born] = value
+        return env.get(value, value.first_items)
+    if not field_names(type(value)):
+        return None
+    ctx.captures.watch_reachable(value, ())
+    return tuple(getattr(value, name) for name in field_names(type(value)))
+
+
+def join(a: Mould, b: Mould) -> Mould:
+    if a is None or b is None or a == b:
+        return b if a is None else a
+    if isinstance(a, Optional) or isinstance(b, Optional):
+        return Optional(join(*(mould.inner if isinstance(mould, Optional) else mould for mould in (a, b))))
+    a, b = (mould.loose if isinstance(mould, Fixed) else mould for mould in (a, b))
+    if isinstance(a, Clash) or isinstance(b, Clash) or a == b:
+        return b if isinstance(b, Clash) and not isinstance(a, Clash) else a
+    if isinstance(a, Number) and isinstance(b, Number):
+        return numbers.join(a, b) or Clash(
+            f"is {a.dtype} on one path and {b.dtype} on another",
+            f"Cast one of the assignments, with {a.dtype}(...) or {b.dtype}(...).",
+        )
+    for vector, other in ((a, b), (b, a)):
+        if isinstance(vector, Group) and vector.kind is Vector and isinstance(other, Number):
+            return Group(Vector, tuple(join(lane, other) for lane in vector.items), vector.origins)
+    if isinstance(a, Group) and isinstance(b, Group) and a.kind is b.kind and len(a.items) == len(b.items):
+        items = tuple(map(join, a.items, b.items))
+        clash = next((item for item in items if isinstance(item, Clash)), None)
+        if a.identity is not None and a.identity == b.identity:
+            return Group(a.kind, items, a.origins, a.identity, a.whole)
+        return clash or Group(a.kind, items, a.origins | b.origins)
+    return Clash(
+        "has a different type or length on each path that leads here",
+        "Give it the same kind of value on every path. A list can grow only under comptime control.",
+    )
+
+
+def transform(mould: Mould, change: Callable[[Mould], Mould]) -> Mould:
+    """Rebuild a mould, from its leaves up."""
+    if isinstance(mould, Group):
+        mould = dataclasses.replace(mould, items=tuple(transform(item, change) for item in mould.items))
+    elif isinstance(mould, Optional):
+        mould = Optional(transform(mould.inner, change))
+    return change(mould)
+
+
+def groups(mould: Mould) -> Iterator[Group]:
+    if isinstance(mould, Optional):
+        yield from groups(mould.inner)
+    elif isinstance(mould, Group):
+        yield mould
+        for item in mould.items:
+            yield from groups(item)
+
+
+def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
+    """The value that a mould stands for. Its new variables are added to `made`."""
+
+    def variable(number: Number, name: str) -> Scalar:
+        made.append(ir.Var(number.dtype, name=name))
+        return Scalar(made[-1], number.weak)
+
+    match mould:
+        case Fixed():
+            return mould.value
+        case Number():
+            return variable(mould, name)
+        case Choice():
+            return Member(mould.kind, variable(Number(I32, weak=True), name))
+        case Optional(inner=None):
+            return Missing.PENDING
+        case Optional():
+            value = pour(ctx, mould.inner, name, made)
+            return (
+                value
+                if isinstance(value, Clash)
+                else Maybe(value, variable(Number(BOOL), f"{name}_assigned"))
+            )
+        case Group(identity=None):
+            labels = field_names(mould.kind) or range(len(mould.items))
+            items = [
+                pour(ctx, item, f"{name}_{label}", made)
+                for item, label in zip(mould.items, labels, strict=True)
+            ]
+            clash = next((item for item in items if isinstance(item, Clash)), None)
+            if clash or issubclass(mould.kind, tuple):
+                return clash or rebuild_tuple(mould.kind, items)
+            record = Record(mould.kind, tuple(items), mould.origins)
+            ctx.merged_records.append(record)
+            return record
+        case Group():
+            return mould.whole
+    return mould
+
+
+def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[ir.Value | None]:
+    """What a path gives to each of a mould's variables; None where it has nothing for it."""
+    absent = isinstance(value, Missing)
+    match mould:
+        case Number():
+            yield None if absent else numbers.lower(ctx, value, mould.dtype)
+        case Choice():
+            place = (
+                value.place
+                if isinstance(value, Member)
+                else value
+                if absent
+                else list(mould.kind).index(value)
+            )
+            yield from fill(ctx, Number(I32), place, env)
+        case Optional(inner=inner) if inner is not None:
+            yield from fill(ctx, inner, value.value if isinstance(value, Maybe) else value, env)
+            if not has_clash(inner):
+                yield value.assigned.value if isinstance(value, Maybe) else ir.constant(BOOL, not absent)
+        case Group(identity=None):
+            repeated = absent or (mould.kind is Vector and not is_vector(value))
+            items = (value,) * len(mould.items) if repeated else _items(ctx, value, env)
+            assert isinstance(items, tuple)
+            for item_mould, item in zip(mould.items, items, strict=True):
+                yield from fill(ctx, item_mould, item, env)
+
+
+def has_clash(mould: Mould) -> bool:
+    if isinstance(mould, Group) and mould.identity is None:
+        return any(map(has_clash, mould.items))
+    return isinstance(mould, Clash)

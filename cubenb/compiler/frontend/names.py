@@ -1,0 +1,151 @@
+"""Reading and binding names, with Python's scopes."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from typing import Any
+
+import numpy as np
+
+from cubenb import vocabulary
+from cubenb.compiler import ir
+from cubenb.compiler.frontend.context import Context, DeadPath, Frame
+from cubenb.compiler.frontend.values import Clash, Maybe, Member, Missing, Record, Scalar, View
+from cubenb.compiler.function import field_names
+from cubenb.compiler.operations import OPERATIONS
+from cubenb.dtypes import I32
+from cubenb.errors import SourceError
+from cubenb.vocabulary.positions import Position
+from cubenb.vocabulary.types import Tensor
+
+_FROM_CUDA = {
+    "threadIdx": "UNIT_POS_X, UNIT_POS_Y and UNIT_POS_Z",
+    "blockIdx": "CUBE_POS_X, CUBE_POS_Y and CUBE_POS_Z",
+    "blockDim": "CUBE_DIM_X, CUBE_DIM_Y and CUBE_DIM_Z",
+    "gridDim": "CUBE_COUNT_X, CUBE_COUNT_Y and CUBE_COUNT_Z",
+    "syncthreads": "sync_cube()",
+    "cuda": "ABSOLUTE_POS for cuda.grid(1), UNIT_POS_X for cuda.threadIdx.x, and sync_cube() for cuda.syncthreads()",
+}
+
+
+class UndefinedName(Exception):
+    """Marks, as its cause, a SourceError for a global that may yet be defined."""
+
+
+def owner(ctx: Context, name: str) -> Frame | None:
+    frame: Frame | None = ctx.frame
+    while frame is not None and name not in frame.scope.locals:
+        frame = frame.parent
+    return frame
+
+
+def look_up(ctx: Context, name: str) -> Any:
+    frame = owner(ctx, name)
+    if frame is None:
+        return captured(ctx, look_outside(ctx, name))
+    value = ctx.env.get((frame, name), Missing.UNBOUND)
+    fix = f"Give {name} a value before the condition or loop that assigns it."
+    if isinstance(value, Maybe):
+        ctx.check(value.assigned, "unassigned", f"{name} is read, but nothing has assigned it", fix)
+        return value.value
+    if isinstance(value, Clash):
+        raise ctx.error(f"{name} {value.reason}", value.fix)
+    if isinstance(value, Missing):
+        if name in frame.function.function.__globals__:
+            fix = f"Assigning {name} makes it local, which hides the global. Use another name for the local."
+        error = ctx.error(f"{name} is read before it is assigned", fix)
+        if value is Missing.UNBOUND:
+            raise error
+        ctx.dead_read = ctx.dead_read or error
+        raise DeadPath
+    return value
+
+
+def look_outside(ctx: Context, name: str) -> Any:
+    """A closure variable, a global or a builtin, as the Python object that it is."""
+    source = ctx.frame.function
+    function = source.function
+    if name in function.__code__.co_freevars:
+        cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
+        try:
+            ctx.captures.watch_cell(cell, name)
+        except ValueError:
+            raise _undefined(ctx, name) from UndefinedName()
+        return cell.cell_contents
+    ctx.captures.watch_global(function.__globals__, name)
+    for namespace in (function.__globals__, source.builtins):
+        if name in namespace:
+            return namespace[name]
+    raise _undefined(ctx, name) from UndefinedName()
+
+
+def _undefined(ctx: Context, name: str) -> SourceError:
+    function = ctx.frame.function
+    known = [*ctx.frame.scope.locals, *vocabulary.__all__, *function.function.__globals__, *function.builtins]
+    close = difflib.get_close_matches(name, known, 1, 0.7) or [
+        other for other in known if other == name.upper()
+    ]
+    if name in _FROM_CUDA:
+        fix = f"cubenb spells it {_FROM_CUDA[name]}."
+    elif name in vocabulary.__all__:
+        fix = f"Import it: from cubenb.lang import {name}"
+    elif name in ("math", "np"):
+        fix = f"Import it: import {'numpy as np' if name == 'np' else name}"
+    else:
+        fix = (
+            f"Did you mean {close[0]}?"
+            if close
+            else "Define it before the launch, or pass it as an argument."
+        )
+    return ctx.error(f"{name} is not defined", fix)
+
+
+def captured(ctx: Context, value: Any) -> Any:
+    """What a Python object from outside means inside a kernel."""
+    if isinstance(value, Position):
+        return _position(ctx, value.name)
+    if isinstance(value, Tensor):
+        raise ctx.error("a kernel can't capture a tensor", "Pass it as an argument.")
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def _position(ctx: Context, name: str) -> Any:
+    cube_dim = ctx.signature.cube_dim
+    if name.startswith("CUBE_DIM"):
+        return math.prod(cube_dim) if name == "CUBE_DIM" else cube_dim["XYZ".index(name[-1])]
+    if name == "PLANE_DIM_MIN":
+        return ctx.signature.target.plane_size_min
+    return Scalar(ctx.positions.setdefault(name, ir.Position(I32, name=name)), weak=True)
+
+
+def bind(ctx: Context, name: str, value: Any) -> None:
+    """Assign to a name. The shader keeps it, even for a plain `i = ABSOLUTE_POS`."""
+    if isinstance(value, Scalar) and isinstance(value.value, ir.Position | ir.Input):
+        copy = ir.Temp(value.value.dtype)
+        ctx.emit(ir.Compute(ctx.span, copy, OPERATIONS["copy"], (value.value,)))
+        value = Scalar(copy, value.weak)
+    christen(value, name)
+    ctx.env[owner(ctx, name), name] = value
+
+
+def christen(value: Any, name: str) -> None:
+    """Lend a user's name to whatever in a value has none yet."""
+    match value:
+        case (
+            Scalar(value=ir.Value(name="" | "result") as inner)
+            | Member(place=Scalar(value=ir.Value(name="") as inner))
+        ):
+            inner.name = name
+        case View(array=ir.Array(name="") as array):
+            array.name = name
+        case Record() | tuple():
+            kind, items = (
+                (value.kind, value.first_items) if isinstance(value, Record) else (type(value), value)
+            )
+            if isinstance(value, Record):
+                if value.name != "item":
+                    return
+                value.name = name
+            for label, item in zip(field_names(kind) or range(len(items)), items, strict=False):
+                christen(item, f"{name}_{label}")

@@ -1,0 +1,104 @@
+"""`match`."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+from typing import Any
+
+from cubenb.compiler.frontend.assignment import share_out
+from cubenb.compiler.frontend.builtins import is_instance
+from cubenb.compiler.frontend.context import Context, syntax
+from cubenb.compiler.frontend.expressions import condition
+from cubenb.compiler.frontend.flow import all_of, branch, first_of, nothing
+from cubenb.compiler.frontend.names import bind
+from cubenb.compiler.frontend.numbers import type_of
+from cubenb.compiler.frontend.objects import equals, get_attribute, sequence
+from cubenb.compiler.frontend.values import is_comptime, is_number
+from cubenb.dtypes import BOOL
+
+Bindings = dict[str, Any]
+
+
+@syntax(ast.Match)
+def _match(ctx: Context, node: ast.Match) -> None:
+    subject = ctx.evaluate(node.subject)
+
+    def arm(case: ast.match_case) -> tuple[Any, Any]:
+        bindings: Bindings = {}
+
+        def bind_all() -> None:
+            for name, value in bindings.items():
+                bind(ctx, name, value)
+
+        def guard(test: ast.expr) -> Any:
+            bind_all()
+            return condition(ctx, test)
+
+        def test() -> Any:
+            matched = _matches(ctx, case.pattern, subject, bindings)
+            ctx.node = case.pattern
+            return (
+                branch(ctx, matched, partial(guard, case.guard), lambda: False, speculate=True)
+                if case.guard
+                else matched
+            )
+
+        return test, lambda: (bind_all(), ctx.execute(case.body))[1]
+
+    first_of(ctx, [arm(case) for case in node.cases], nothing)
+
+
+def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Bindings) -> Any:
+    """Whether the subject matches. Nothing here has an effect, so every part is tested."""
+    ctx.node = pattern
+    parts: list[tuple[ast.pattern, Any]]
+    match pattern:
+        case ast.MatchValue():
+            return equals(ctx, subject, ctx.evaluate(pattern.value))
+        case ast.MatchSingleton() if is_number(subject) and not is_comptime(subject):
+            return type_of(ctx, subject).dtype is BOOL and equals(ctx, subject, pattern.value)
+        case ast.MatchSingleton():
+            return subject is pattern.value
+        case ast.MatchAs() | ast.MatchStar():
+            bindings.update({pattern.name: subject} if pattern.name else {})
+            inner = getattr(pattern, "pattern", None)
+            return inner is None or _matches(ctx, inner, subject, bindings)
+        case ast.MatchOr():
+            inner_bindings: Bindings = {}
+            results = [_matches(ctx, option, subject, inner_bindings) for option in pattern.patterns]
+            if inner_bindings:
+                raise ctx.error(
+                    "alternatives can't bind names in a kernel", "Write one `case` for each.", pattern
+                )
+            return all_of(ctx, [partial(lambda result: result, result) for result in results], stop_at=True)
+        case ast.MatchSequence():
+            items = sequence(ctx, subject)
+            stars = [place for place, part in enumerate(pattern.patterns) if isinstance(part, ast.MatchStar)]
+            shares = (
+                None
+                if items is None
+                else share_out(ctx, list(items), len(pattern.patterns), stars[0] if stars else None)
+            )
+            if shares is None:
+                return False
+            parts = list(zip(pattern.patterns, shares, strict=True))
+        case ast.MatchClass():
+            kind = ctx.evaluate(pattern.cls)
+            if not is_instance(ctx, subject, kind):
+                return False
+            names = getattr(kind, "__match_args__", [None])
+            if len(pattern.patterns) > len(names):
+                raise ctx.error(
+                    f"{kind.__name__} has only {len(names)} fields to match",
+                    "Give one pattern for each field.",
+                )
+            named = [
+                *zip(pattern.patterns, names, strict=False),
+                *zip(pattern.kwd_patterns, pattern.kwd_attrs, strict=True),
+            ]
+            parts = [(part, get_attribute(ctx, subject, name) if name else subject) for part, name in named]
+        case _:
+            raise ctx.error("a kernel can't match dicts", "Match a tuple or a dataclass.")
+    results = [_matches(ctx, part, value, bindings) for part, value in parts]
+    return all_of(ctx, [partial(lambda result: result, result) for result in results])

@@ -1,0 +1,156 @@
+"""The syntax of statements, apart from loops and `match`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from cubenb.compiler.frontend.annotations import conform
+from cubenb.compiler.frontend.assignment import assign, place_of
+from cubenb.compiler.frontend.calls import call
+from cubenb.compiler.frontend.comptime import evaluate_in_python
+from cubenb.compiler.frontend.context import Context, literal_text, syntax
+from cubenb.compiler.frontend.expressions import OPERATORS, binary, closure, condition
+from cubenb.compiler.frontend.flow import branch, first_of, nothing
+from cubenb.compiler.frontend.names import bind
+from cubenb.compiler.frontend.objects import DUNDERS, get_attribute, own_method
+from cubenb.compiler.frontend.text import fault_message
+from cubenb.compiler.frontend.values import Bound, Record
+from cubenb.compiler.function import resolve_annotation
+
+_UNSUPPORTED: dict[tuple[type, ...], tuple[str, str]] = {
+    (ast.Try, ast.TryStar): ("a kernel can't catch exceptions", "Test for the case first, with `if`."),
+    (ast.With, ast.AsyncWith): ("a kernel can't use `with`", "Use it around the launch instead."),
+    (ast.Import, ast.ImportFrom): ("a kernel can't import", "Move the import above the kernel."),
+    (ast.ClassDef,): ("a kernel can't define a class", "Move the class above the kernel."),
+    (ast.Global,): (
+        "a kernel can't assign to a global",
+        "Read globals without `global`, and write results to a tensor.",
+    ),
+    (ast.Delete,): ("a kernel can't use `del`", "Leave it out: nothing needs freeing."),
+    (ast.Yield, ast.YieldFrom): ("a kernel can't yield", "Return a tuple, or write the values to an array."),
+    (ast.DictComp, ast.SetComp): (
+        "a kernel has no dicts or sets at run time",
+        "Use a list, or wrap it in comptime(...).",
+    ),
+}
+
+
+class ReturnsValue(Exception):
+    """Marks, as its cause, a SourceError for launching a function that is really a helper."""
+
+
+@syntax(ast.AST)
+def _unsupported(ctx: Context, node: ast.AST) -> None:
+    known = (message for kinds, message in _UNSUPPORTED.items() if isinstance(node, kinds))
+    raise ctx.error(
+        *next(known, ("a kernel can't use this syntax", "Write it with assignments, `if` and loops."))
+    )
+
+
+@syntax(ast.Pass, ast.Nonlocal)
+def _nothing(ctx: Context, node: ast.stmt) -> None:
+    return None
+
+
+@syntax(ast.Expr)
+def _expression(ctx: Context, node: ast.Expr) -> None:
+    value = ctx.evaluate(node.value)
+    if isinstance(node.value, ast.Name) and callable(value):
+        raise ctx.error(f"this names {node.value.id} without calling it", f"Write {node.value.id}().")
+
+
+@syntax(ast.Assign)
+def _assign(ctx: Context, node: ast.Assign) -> None:
+    value = ctx.evaluate(node.value)
+    for target in node.targets:
+        assign(ctx, target, value)
+
+
+@syntax(ast.AnnAssign)
+def _annotated(ctx: Context, node: ast.AnnAssign) -> None:
+    if node.value:
+        value, annotation = ctx.evaluate(node.value), resolve_annotation(ctx.evaluate(node.annotation))
+        assign(ctx, node.target, conform(ctx, value, annotation, ast.unparse(node.target)))
+
+
+@syntax(ast.AugAssign)
+def _augmented(ctx: Context, node: ast.AugAssign) -> None:
+    place = place_of(ctx, node.target)
+    old, value = place.get(), ctx.evaluate(node.value)
+    ctx.node = node
+    if isinstance(old, Record) and old.kind is list and isinstance(node.op, ast.Add):
+        call(ctx, get_attribute(ctx, old, "extend"), [value])
+        return
+    method = type(node.op) in OPERATORS and own_method(ctx, old, f"__i{DUNDERS[OPERATORS[type(node.op)]]}__")
+    new = call(ctx, Bound(method, old), [value]) if method else binary(ctx, node.op, old, value)
+    ctx.node = node.target
+    place.set(new)
+
+
+@syntax(ast.If)
+def _if(ctx: Context, node: ast.If) -> None:
+    arms: list[tuple[Callable[[], Any], Callable[[], Any]]] = []
+    rest: list[ast.stmt] = [node]
+    while len(rest) == 1 and isinstance(arm := rest[0], ast.If):
+        arms.append((partial(arm_condition, ctx, arm.test), partial(ctx.execute, arm.body)))
+        rest = arm.orelse
+    first_of(ctx, arms, partial(ctx.execute, rest))
+
+
+def arm_condition(ctx: Context, test: ast.expr) -> Any:
+    """A condition, which stays the current place so that the branch is blamed on it."""
+    ctx.node = test
+    return condition(ctx, test)
+
+
+@syntax(ast.Return)
+def _return(ctx: Context, node: ast.Return) -> None:
+    frame, value = ctx.frame, node.value and ctx.evaluate(node.value)
+    if value is not None and not frame.path and not ctx.is_routine:
+        raise ctx.error(
+            f"{frame.name} is launched, so it can't return a value", "Write the result to a tensor argument."
+        ) from ReturnsValue()
+    assert frame.exit
+    frame.exit.jump(ctx, value if value is None else conform(ctx, value, frame.result_type, "the result"))
+
+
+@syntax(ast.FunctionDef)
+def _function(ctx: Context, node: ast.FunctionDef) -> None:
+    for decorator in node.decorator_list:
+        if getattr(ctx.evaluate(decorator), "__name__", "") != "cube":
+            raise ctx.error(
+                "a function inside a kernel can't be decorated", "Remove the decorator.", decorator
+            )
+    bind(ctx, node.name, closure(ctx, node))
+
+
+@syntax(ast.Assert)
+def _assert(ctx: Context, node: ast.Assert) -> None:
+    holds = condition(ctx, node.test)
+
+    def report() -> None:
+        said, details = fault_message(ctx, ctx.evaluate(node.msg)) if node.msg else ("", ())
+        detail = said or literal_text(f"{ast.unparse(node.test)} is false")
+        ctx.check(
+            False if node.msg else holds,
+            "assertion",
+            detail,
+            "Correct the inputs or the assertion.",
+            *details,
+        )
+
+    if node.msg:
+        branch(ctx, holds, nothing, report)
+    else:
+        report()
+
+
+@syntax(ast.Raise)
+def _raise(ctx: Context, node: ast.Raise) -> None:
+    if ctx.nesting or node.exc is None:
+        raise ctx.error("a kernel can't raise at run time", 'Write `assert condition, "message"`.')
+    error = evaluate_in_python(ctx, node.exc)
+    raise ctx.error(f"{type(error).__name__}: {error}", "Change the arguments that lead to this `raise`.")

@@ -1,0 +1,205 @@
+"""What a Python expression evaluates to while a kernel is compiled.
+
+A comptime value is the Python object itself. Tuples are Python tuples, whatever they hold. All else that
+depends on the launch is one of the classes here.
+"""
+
+from __future__ import annotations
+
+import ast
+import enum
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cubenb.compiler import ir
+from cubenb.dtypes import DType
+from cubenb.vocabulary.types import Vector
+
+if TYPE_CHECKING:
+    from cubenb.compiler.frontend.context import Frame
+
+tick = itertools.count().__next__
+"""A clock, by which a merge tells what was made inside the code that it closes."""
+
+
+@dataclass(eq=False, slots=True)
+class Dynamic:
+    born: int = field(default_factory=tick, kw_only=True)
+
+
+@dataclass(eq=False, slots=True)
+class Scalar(Dynamic):
+    """A run-time number. A weak one takes the type of what it meets."""
+
+    value: ir.Value
+    weak: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Argument(Dynamic):
+    """A Python int or float argument. The host converts it to each type that it meets, so nothing is lost."""
+
+    name: str
+    leaf: int
+    is_float: bool
+
+
+@dataclass(eq=False, slots=True)
+class Member(Dynamic):
+    """A member of an enum that is chosen at run time. `place` counts through the enum."""
+
+    kind: type[enum.Enum]
+    place: Scalar
+
+
+@dataclass(eq=False, slots=True)
+class Record(Dynamic):
+    """A list, a dataclass or a vector. It can change, so read its items through `Context.items`."""
+
+    kind: Any
+    first_items: tuple[Any, ...]
+    origins: frozenset[int] = frozenset()
+    """If paths met to make it, the `born` of each record that it may really be."""
+    name: str = "item"
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    """An axis of a view: its element k is at `start + k * step` along axis `root` of the array."""
+
+    root: int
+    length: Any
+    start: Any = 0
+    step: Any = 1
+
+
+@dataclass(eq=False, slots=True)
+class View(Dynamic):
+    """An array or a part of one. `fixed` holds the index of each axis that was indexed away."""
+
+    array: ir.Array
+    axes: tuple[Axis, ...]
+    fixed: tuple[tuple[int, Any], ...] = ()
+    guard: Any = True
+    weak: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Range(Dynamic):
+    start: Any
+    stop: Any
+    step: Any
+
+
+@dataclass(eq=False, slots=True)
+class Stream(Dynamic):
+    """Something to loop over by position, such as a `zip` of tensors."""
+
+    length: Any
+    item: Callable[[Any], Any]
+
+
+@dataclass(eq=False, slots=True)
+class Text(Dynamic):
+    """A string with run-time numbers in it, each with its format spec."""
+
+    parts: tuple[str | tuple[ir.Value, str], ...]
+
+
+@dataclass(eq=False, slots=True)
+class Closure(Dynamic):
+    """A `def` or `lambda` inside a kernel."""
+
+    definition: ast.FunctionDef | ast.Lambda
+    parent: Frame
+    defaults: dict[str, Any]
+    annotations: dict[str, Any]
+
+
+@dataclass(eq=False, slots=True)
+class Bound(Dynamic):
+    """A method with its receiver."""
+
+    function: Any
+    receiver: Any
+
+
+@dataclass(eq=False, slots=True)
+class Maybe(Dynamic):
+    """What a name holds if only some paths assigned it."""
+
+    value: Any
+    assigned: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """What a name holds if paths gave it values that no one type covers. Only reading it is an error."""
+
+    reason: str
+    fix: str
+
+
+@dataclass(frozen=True, slots=True)
+class FromEnd:
+    """An index written as a negative literal."""
+
+    distance: int
+
+
+class Missing(enum.Enum):
+    UNBOUND = "a name that no path has assigned"
+    PENDING = "a name that only an earlier pass of the loop can have assigned, with a type not yet known"
+
+
+NUMBERS = (Scalar, Argument, int, float, np.number, np.bool_)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, NUMBERS)
+
+
+def is_vector(value: Any) -> bool:
+    return type(value) is Record and value.kind is Vector
+
+
+def is_comptime(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_comptime, value))
+    return not isinstance(value, Dynamic)
+
+
+def rebuild_tuple(kind: type, items: list[Any] | tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple.__new__(kind, items)
+
+
+def describe(value: Any) -> str:
+    """What a value is, in a user's words."""
+    match value:
+        case Scalar(value=ir.Value(dtype=DType() as dtype), weak=weak):
+            return _with_article(("float" if dtype.kind == "f" else "int") if weak else dtype.name)
+        case Argument():
+            return "a float" if value.is_float else "an int"
+        case Record() | Member():
+            return _with_article(value.kind.__name__)
+        case View():
+            return "an array"
+        case Dynamic():
+            return {Range: "a range", Stream: "an iterator", Text: "a string"}.get(type(value), "a function")
+        case None:
+            return "None"
+        case np.number():
+            return _with_article(f"{value.dtype.kind}{value.itemsize * 8}")
+    return (
+        "a function"
+        if callable(value) and not isinstance(value, type)
+        else _with_article(type(value).__name__)
+    )
+
+
+def _with_article(noun: str) -> str:
+    return f"{'an' if noun[0].lower() in 'aeio' or noun[:2] in ('f1', 'f3', 'f6') else 'a'} {noun}"

@@ -1,0 +1,1 @@
+"""Analyses of the IR, and the rewrites that they allow."""

@@ -1,0 +1,126 @@
+"""Finding the text and the syntax tree of a Python function."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import CodeType, FrameType, FunctionType
+
+from cubenb.errors import SourceError, Span
+
+Definition = ast.FunctionDef | ast.Lambda
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A cell or a file, as it was when a function was defined in it."""
+
+    name: str
+    text: str
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def span(
+        self, node: ast.expr | ast.stmt | ast.pattern | ast.arg, function: str, caller: Span | None
+    ) -> Span:
+        """The part of a node that is on its first line."""
+        text = self.lines[node.lineno - 1]
+        start, end = node.col_offset, node.end_col_offset if node.end_lineno == node.lineno else None
+        if not text.isascii():
+            start, end = len(text.encode()[:start].decode()), len(text.encode()[:end].decode())
+        return Span(self.name, node.lineno, start, end or len(text), text, function, caller)
+
+    def definition(self, code: CodeType) -> Definition:
+        """The `def` or `lambda` that was compiled to `code`."""
+        found = _definitions(self.text).get((code.co_name, code.co_firstlineno), [])
+        if len(found) > 1:
+            found = [node for node in found if _covers(node, code)][-1:]
+        if not found:
+            raise SourceError(
+                f"{code.co_name} is no longer at line {code.co_firstlineno} of {self.name}",
+                fix="The file has changed since it was imported. Reload it, or run its cell again.",
+            )
+        return found[0]
+
+
+def source_of(function: FunctionType) -> SourceFile:
+    code = function.__code__
+    linecache.checkcache(code.co_filename)
+    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    text = text or next((text for text in _texts_being_run(code) if _compiles_to(text, code)), "")
+    if not text:
+        raise SourceError(
+            f"the source of {code.co_name} can't be found",
+            fix="Define kernels and their helpers in a notebook cell or a .py file.",
+        )
+    return SourceFile(code.co_filename, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """A code object and all those inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def _texts_being_run(code: CodeType) -> Iterator[str]:
+    """Strings in the calling frames that may hold a definition: `%%time` and `exec` register theirs nowhere."""
+    frame: FrameType | None = sys._getframe()
+    while frame := frame and frame.f_back:
+        held = [*frame.f_locals.values(), *frame.f_code.co_consts]
+        yield from (value for value in held if type(value) is str and f"def {code.co_name}" in value)
+    yield from (text for flag, text in zip(sys.orig_argv, sys.orig_argv[1:], strict=False) if flag == "-c")
+
+
+def _compiles_to(text: str, code: CodeType) -> bool:
+    try:
+        module = compile(text, code.co_filename, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError):
+        return False
+    return any(inner.replace(co_flags=code.co_flags) == code for inner in nested_code(module))
+
+
+@functools.lru_cache(maxsize=32)
+def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
+    found: dict[tuple[str, int], list[Definition]] = {}
+    for node in ast.walk(_parse(text)):
+        if isinstance(node, ast.Lambda):
+            found.setdefault(("<lambda>", node.lineno), []).append(node)
+        elif isinstance(node, ast.FunctionDef):
+            first = node.decorator_list[0] if node.decorator_list else node
+            found.setdefault((node.name, first.lineno), []).append(node)
+    return found
+
+
+def _parse(text: str) -> ast.Module:
+    """Parse a file, or a cell as it was typed, with its magics and shell lines."""
+    lines = text.split("\n")
+    with warnings.catch_warnings(action="ignore"):
+        while True:
+            try:
+                return ast.parse("\n".join(lines))
+            except SyntaxError as error:
+                place = min(error.lineno or 1, len(lines)) - 1
+                stand_in = lines[place].removesuffix(lines[place].lstrip()) + "pass"
+                if lines[place] == stand_in or not any(mark in lines[place] for mark in "%!?"):
+                    raise SourceError(f"the source doesn't parse: {error}") from None
+                lines[place] = stand_in
+
+
+def _covers(node: Definition, code: CodeType) -> bool:
+    """Whether a lambda's body holds all of the code's instructions."""
+    body = node.body if isinstance(node, ast.Lambda) else node
+    first, last = (body.lineno, body.col_offset), (body.end_lineno or 0, body.end_col_offset or 0)
+    return all(
+        first <= (line or 0, start or 0) and (end_line or 0, end) <= last
+        for line, end_line, start, end in code.co_positions()
+        if end
+    )
