@@ -27,8 +27,9 @@ def attach() -> None:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext cubenb` does."""
-    from cubenb.notebook import completion, hooks, magic
+    from cubenb.notebook import completion, display, hooks, magic
 
+    display.prepare()
     hooks.install(shell)
     magic.install(shell)
     completion.install(shell)

@@ -47,9 +47,12 @@ def run(shell: InteractiveShell, body: str, magic_line: int, define: Callable[[A
     __tracebackhide__ = True
     file, module = _parse(shell, "\n" * (magic_line - 1) + "# %%cube\n" + _dedent(unix_lines(body)))
     for node in module.body:
-        if isinstance(node, ast.FunctionDef) and not any(map(_is_cube, node.decorator_list)):
-            decorator = ast.Name(_DECORATOR, ast.Load(), lineno=node.lineno, col_offset=0)
-            node.decorator_list.append(decorator)
+        if isinstance(node, ast.FunctionDef):
+            # It goes just outside a `@cube` that is there already, and otherwise inside all decorators.
+            decorators = node.decorator_list
+            place = next((n for n, each in enumerate(decorators) if _is_cube(each)), len(decorators))
+            line = [*decorators, node][place].lineno
+            decorators.insert(place, ast.Name(_DECORATOR, ast.Load(), lineno=line, col_offset=0))
     last = module.body[-1] if module.body else None
     if isinstance(last, ast.Expr):
         module.body.pop()

@@ -22,6 +22,13 @@ for _module in pkgutil.iter_modules(views.__path__):  # Each registers its views
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
+def prepare() -> None:
+    """Do ahead what would otherwise slow the first display of each kind."""
+    if has_front_end():
+        importlib.import_module("cubenb.notebook.live")
+        rendering.prepare()
+
+
 def inspect_launch(plan: Plan) -> View:
     """What `kernel[c, d].inspect(...)` gives."""
     return LaunchView.of(plan)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from cubenb.errors import CubeError
 from cubenb.notebook import keeper
+from cubenb.notebook.reloading import teach_autoreload
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
@@ -42,6 +43,7 @@ class Hooks:
         if _RESET_MARK not in self.shell.user_ns_hidden:  # `%reset` has no event, but it empties this.
             keeper.release_all()
             self.shell.user_ns_hidden[_RESET_MARK] = None
+        teach_autoreload()
         if self.depth == 0:
             report_unseen()
 

@@ -74,7 +74,7 @@ class CubeMagic:
         kernels: list[Kernel] = []
 
         def define(function: Any) -> Kernel:
-            kernels.append(Kernel(function, loop_limit=options.loop_limit))
+            kernels.append(function if isinstance(function, Kernel) else Kernel(function, options.loop_limit))
             return kernels[-1]
 
         value = cell.run(self.shell, body, magic_line, define)

@@ -77,6 +77,13 @@ ENVIRONMENT.filters.update(
 )
 
 
+def prepare() -> None:
+    for name in ENVIRONMENT.list_templates():
+        ENVIRONMENT.get_template(name)
+    for lang in "python", "wgsl":
+        highlight.line("", lang)
+
+
 def render(template: str, **names: Any) -> Markup:
     return Markup(ENVIRONMENT.get_template(template).render(**names))
 
