@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections import Counter
 from typing import Literal
 
@@ -17,6 +18,9 @@ from cubenb.errors import Span
 
 MAX_INLINE_CHARACTERS = 90
 """Longer expressions get a `let`: they are hard to read, and very long ones overflow the WGSL parser's stack."""
+
+_CAST_LITERAL = re.compile(r"\bu32\((\d+)(?:u|li|lu)?\)")
+"""Such as a shift's count. naga can't cast a 64-bit literal."""
 
 Role = Literal["code", "check", "support"]
 
@@ -121,4 +125,5 @@ class ValueWriter:
             else self.use(arg, place in shape.repeated)
             for place, arg in enumerate(args)
         ]
-        self.define(result, text.render(shape, codes), statement.span)
+        code = text.render(shape, codes)
+        self.define(result, Code(_CAST_LITERAL.sub(r"\1u", code.text), code.level), statement.span)

@@ -47,7 +47,7 @@ def coalesce(body: ir.Body) -> dict[ir.Value, ir.Value]:
             old_loop, old_statement = homes[old]
             if (
                 (old, statement) in taken
-                or old_statement is statement
+                or spans[old_statement][0] >= spans[statement][0]
                 or loop not in (old_loop, old_statement)
             ):
                 continue
