@@ -45,7 +45,7 @@ def _compile(function: CubeFunction, signature: Signature) -> ir.Program:
     ctx = translate_kernel(function, signature)
     main = ir.Block(ctx.span, ctx.body)
     declared = list(ctx.arrays.values())
-    io = needs.buffer_io(main, declared)
+    leaf_io, io = needs.tensor_io(main, declared)
     check_barriers(main.body, [buffer for buffer, use in enumerate(io) if use in ("write", "both")])
     simplify(main, signature)
     statements = list(ir.walk(main.body))
@@ -60,6 +60,7 @@ def _compile(function: CubeFunction, signature: Signature) -> ir.Program:
         arrays=arrays,
         inputs=needs.inputs(statements),
         io=io,
+        leaf_io=leaf_io,
         features=features,
         prints=any(isinstance(statement, ir.Print) for statement in statements),
         needs_cube_dim="planes" in features or any(array.space == "shared" for array in arrays),

@@ -392,6 +392,8 @@ class Program:
     """Those that the kernel uses, its arrays' layouts included."""
     io: tuple[IO, ...]
     """What the kernel does to each buffer."""
+    leaf_io: dict[int, IO]
+    """The same for each tensor: views of one buffer may be used differently."""
     features: dict[str, Span]
     """Which of `signature.FEATURES` the kernel can't run without, and where each is first needed."""
     prints: bool

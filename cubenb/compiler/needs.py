@@ -20,13 +20,22 @@ _MISSING = {
 }
 
 
-def buffer_io(main: ir.Block, arrays: list[ir.Array]) -> tuple[ir.IO, ...]:
+def tensor_io(main: ir.Block, arrays: list[ir.Array]) -> tuple[dict[int, ir.IO], tuple[ir.IO, ...]]:
+    """What a kernel does to each tensor, by leaf, and to each buffer."""
     accesses = [statement for statement in ir.walk(main.body) if isinstance(statement, ir.Access)]
-    read = {access.array.buffer for access in accesses if not isinstance(access, ir.Store)}
-    written = {access.array.buffer for access in accesses if not isinstance(access, ir.Load)}
-    uses: tuple[ir.IO, ...] = ("unused", "read", "write", "both")
-    count = max((array.buffer for array in arrays), default=-1) + 1
-    return tuple(uses[(buffer in read) + 2 * (buffer in written)] for buffer in range(count))
+    read = {access.array for access in accesses if not isinstance(access, ir.Store)}
+    written = {access.array for access in accesses if not isinstance(access, ir.Load)}
+
+    def use_of(group: set[ir.Array]) -> ir.IO:
+        if group & written:
+            return "both" if group & read else "write"
+        return "read" if group & read else "unused"
+
+    tensors = [array for array in arrays if array.space == "global"]
+    buffers: dict[int, set[ir.Array]] = {}
+    for array in tensors:
+        buffers.setdefault(array.buffer, set()).add(array)
+    return {array.leaf: use_of({array}) for array in tensors}, tuple(map(use_of, buffers.values()))
 
 
 def inputs(statements: list[ir.Statement]) -> list[ir.Input]:

@@ -27,7 +27,7 @@ FEATURES = frozenset({"f16", "f64", "i64", "planes", "plane-barrier", "atomic-f3
 
 
 class TensorSpec(NamedTuple):
-    """A tensor argument. Its shape, strides and offset count elements, which are vectors if `width` is set."""
+    """A tensor argument. Its layout counts elements, which are vectors if `width` is set."""
 
     dtype: DType
     ndim: int
@@ -63,7 +63,7 @@ class ComptimeSpec:
         object.__setattr__(self, "key", comptime_key(self.value))
 
 
-def comptime_key(value: Any) -> Hashable:
+def comptime_key(value: Any) -> Any:
     """Equal for two values only if a kernel can't tell them apart."""
     if isinstance(value, tuple):
         return type(value), *map(comptime_key, value)

@@ -1,5 +1,7 @@
 """The names that kernels use. `cubenb.lang` publishes them, together with `cube`."""
 
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
 from numpy import (
     arccos,
     arccosh,
@@ -124,8 +126,6 @@ from cubenb.vocabulary.positions import (
     UNIT_POS_Z,
 )
 from cubenb.vocabulary.types import (
-    Comptime,
-    Sequence,
     Tensor,
     Vector,
     f16,
@@ -140,6 +140,14 @@ from cubenb.vocabulary.types import (
     u32,
     u64,
 )
+
+if TYPE_CHECKING:  # To a type checker, these two are just what they hold.
+    from collections.abc import Sequence
+
+    _T = TypeVar("_T")
+    Comptime = Annotated[_T, "comptime"]
+else:
+    from cubenb.vocabulary.types import Comptime, Sequence
 
 __all__ = [
     "Comptime",

@@ -8,6 +8,7 @@ import types
 import numpy as np
 
 import cubenb as cb
+from cubenb.runtime.failures import take_unseen
 from tests.fuzz.programs import COLUMNS, EDGES
 
 CUBES, CUBE_DIM = 2, 5
@@ -102,11 +103,11 @@ def compare(source, inputs, clients):
             if any(words in error.reason for words in REFUSALS):
                 return "refused"
             raise
-        failure = results[1].failure(seen=True)
-        if failure is None:
+        failures = take_unseen()
+        if not failures:
             assert not faults, f"{client.info.name} missed {faults}"
         else:
-            fault = failure.root
+            fault = failures[0]
             assert isinstance(fault, cb.KernelFault), f"{client.info.name}: {fault}"
             unit = fault.cube[0] * CUBE_DIM + fault.unit[0]
             assert unit in faults, f"{client.info.name} invented {fault}"

@@ -30,16 +30,18 @@ a, b, c = ints[i], ints[i + 1], {i32}
 u, v = words[i], {u32}
 f, g = reals[i], f32(0.5)
 p, q = a < b, i % 3 == 0
-m, k = i, n
+m, k = i, n - 1
 cells = local_array(5, i32)
 items = [a, b, i32(3)]
 lanes = Vector[i32, 4](a, b, 1, 2)
 pair = Pair(a, b)
 other = {other}"""
-RESULTS = (
-    "a, b, c, u, v, f * 4, g * 4, p, q, m, k, cells[0] + cells[1] * 3 + cells[2] * 5 + cells[3] * 7 + cells[4], "
-    "items[0] - items[1] * 3 + items[2], lanes[0] - lanes[1] * 3 + lanes[2] * 5 + lanes[3], pair.first, other.second"
-).split(", ")
+RESULTS = [
+    *"a, b, c, u, v, f * 4, g * 4, p, q, m, k, pair.first, other.second".split(", "),
+    "cells[0] + cells[1] * 3 + cells[2] * 5 + cells[3] * 7 + cells[4]",
+    "items[0] - items[1] * 3 + items[2]",
+    "lanes[0] - lanes[1] * 3 + lanes[2] * 5 + lanes[3]",
+]
 COLUMNS = len(RESULTS) + 4
 
 
@@ -356,7 +358,7 @@ class Author:
     def helper(self):
         name = self.fresh("helper")
         start = [
-            "b, c, v, f, g, p, q, k = a + 1, i32(2), u, f32(1), f32(2), a > 0, u > 9, n",
+            "b, c, v, f, g, p, q, k = a + 1, i32(2), u, f32(1), f32(2), a > 0, u > 9, n + 1",
             "if p: late = a",
         ]
         lines = [*start, *self.block(2), self.expand("return {i32}", 1)]

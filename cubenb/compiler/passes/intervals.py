@@ -75,4 +75,7 @@ RULES: dict[str, Callable[..., Interval | None]] = {
     "maximum": _maximum,
     "clamp": lambda x, low, high: _minimum(_maximum(x, low), high),
     "select": lambda condition, a, b: union(a, b),
-} | dict.fromkeys(("leading_zeros", "trailing_zeros", "bitwise_count", "find_first_set"), lambda a: (0, 64))
+    **dict.fromkeys(
+        ("leading_zeros", "trailing_zeros", "bitwise_count", "find_first_set"), lambda a: (0, 64)
+    ),
+}

@@ -7,7 +7,7 @@ from cubenb.compiler.wgsl.shader import Shader
 
 
 def write_shader(program: ir.Program, folded: bool = False) -> Shader:
-    """The shader for a program. A `folded` one treats a 2D grid as one row of cubes, of a length it is given."""
+    """The shader for a program. A `folded` one treats a 2D grid as one long row of cubes."""
     from cubenb.compiler.wgsl.kernel import write_kernel
 
     return write_kernel(program, folded)

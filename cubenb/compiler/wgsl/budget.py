@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cubenb.compiler import ir, report
+from cubenb.compiler import ir
 from cubenb.compiler.signature import FOR_PASSES_PER_WHILE_PASS
 from cubenb.compiler.wgsl.module import Module
-from cubenb.compiler.wgsl.reporting import check_function
+from cubenb.compiler.wgsl.reporting import STOP_FLAG, check_function
 
 FREE_PASSES = 4096
-"""A nest of loops with a constant number of passes up to this is not counted, so that drivers can unroll it."""
+"""Loops with a constant number of passes up to this are not counted, so that drivers can unroll them."""
 POLL_PASSES = 1024
 BARRIER_PASSES = 2**21
 """A pass with a barrier is slow, so the budget of such loops grows 16 times more slowly past this."""
@@ -69,8 +69,7 @@ def spender(module: Module, is_for: bool, has_barrier: bool) -> str | None:
     if passes is None:
         return None
     name = "cb_" + ("for" if is_for else "while") + ("_together" if has_barrier else "")
-    flag = f"&cb_report[launch.record + {report.STOP}u]"
-    stopped = _agree(module, flag) if has_barrier else f"atomicLoad({flag}) != 0u"
+    stopped = _agree(module) if has_barrier else f"atomicLoad({STOP_FLAG}) != 0u"
     start = passes | (POLL_PASSES - 1) if passes > 100 * POLL_PASSES else passes
     return module.define(
         f"{name}_spend",
@@ -82,19 +81,19 @@ fn {name}_spend(cost: u32, site: u32) -> bool {{
     let stopped = {stopped};
     if cost <= before && !stopped {{ return true; }}
     {name}_left = 0u;
-    atomicStore({flag}, 1u);
+    atomicStore({STOP_FLAG}, 1u);
     {check_function(module)}(false, site, 0, 0);
     return false;
 }}""",
     )
 
 
-def _agree(module: Module, flag: str) -> str:
-    """The flag as one unit saw it. It borrows a cell of shared memory, since a kernel may use all there is."""
+def _agree(module: Module) -> str:
+    """The flag as one unit saw it. It borrows a shared cell, since a kernel may use all the memory."""
     shared = [memory for memory in module.memories.values() if memory.space == "shared"]
     if shared:
         memory = shared[0]
-        scalar = f"{memory.carrier}(atomicLoad({flag}))"
+        scalar = f"{memory.carrier}(atomicLoad({STOP_FLAG}))"
         own, read = "", memory.read("0").text
         put, restore = (
             memory.write("0", f"{memory.cell}({scalar})" if memory.width > 1 else scalar),
@@ -103,7 +102,7 @@ def _agree(module: Module, flag: str) -> str:
         test = f"{read}{'.x' if memory.width > 1 else ''} != {memory.carrier}(0)"
     else:
         own, read, test = "var<workgroup> cb_stop: u32;\n", "cb_stop", "cb_stop != 0u"
-        put, restore = f"cb_stop = atomicLoad({flag});", "cb_stop = saved;"
+        put, restore = f"cb_stop = atomicLoad({STOP_FLAG});", "cb_stop = saved;"
     module.position("UNIT_POS")
     return (
         module.define(

@@ -1,4 +1,4 @@
-"""Writing values. One that is used once waits, and joins the expression that uses it, unless an effect comes first."""
+"""Writing values. One that is used once joins the expression that uses it, unless an effect comes first."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from cubenb.dtypes import DType
 from cubenb.errors import Span
 
 MAX_INLINE_CHARACTERS = 90
-"""Longer expressions get a `let`: they are hard to read, and very long ones overflow the WGSL parser's stack."""
+"""Longer expressions get a `let`: they are hard to read, and very long ones crash the WGSL parser."""
 
 _CAST_LITERAL = re.compile(r"\bu32\((\d+)(?:u|li|lu)?\)")
 """Such as a shift's count. naga can't cast a 64-bit literal."""

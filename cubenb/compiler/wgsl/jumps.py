@@ -126,7 +126,7 @@ def lower_jumps(block: ir.Block) -> ir.Body:
 
 
 def out_of_scope(body: ir.Body) -> list[ir.Value | ir.Array]:
-    """What is made in one of the sibling `if`s and used in a later one, and so has to be declared further out."""
+    """What is made in one of the sibling `if`s and used in a later one, and so must be declared above."""
     closed: set[ir.Value | ir.Array] = set()
     found: dict[ir.Value | ir.Array, None] = {}
 

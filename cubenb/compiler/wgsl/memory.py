@@ -70,7 +70,8 @@ class Memory:
         if self.packing(dtype) == 1:
             return _reinterpret(self.read(place), self.carrier, dtype.loaded)
         name = f"cb_{self.name}_get_{dtype}"
-        text = f"fn {name}(at: i32) -> {dtype.loaded} {{\n{self._locate(dtype)}    return {_decode(dtype, self.read('word_at').text)};\n}}"
+        element = _decode(dtype, self.read("word_at").text)
+        text = f"fn {name}(at: i32) -> {dtype.loaded} {{\n{self._locate(dtype)}    return {element};\n}}"
         return fill(define(name, text) + "({0})", place)
 
     def store(self, dtype: DType, place: Code, value: Code, define: Define) -> str:

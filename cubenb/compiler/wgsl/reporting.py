@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from cubenb.compiler import report
+from cubenb.compiler import ir, report
 from cubenb.compiler.wgsl.module import Module
-from cubenb.compiler.wgsl.text import Code, fill
+from cubenb.compiler.wgsl.text import SUM, Code, fill
 from cubenb.dtypes import BOOL, F16, DType
+
+STOP_FLAG = f"&cb_report[launch.record + {report.STOP}u]"
 
 _CHECK = f"""// A unit remembers its first fault, and reports it when it ends.
 var<private> cb_site = 0u;
@@ -50,6 +52,11 @@ fn cb_loops_were_cut() -> bool {
 
 def check_function(module: Module) -> str:
     return module.define("cb_check", _CHECK)
+
+
+def check(module: Module, site: ir.Site, condition: Code, *details: Code) -> str:
+    first, second = (*details, Code("0"), Code("0"))[:2]
+    return f"{check_function(module)}({condition.within(SUM)}, {module.site(site)}, {first}, {second});"
 
 
 def start_line(module: Module) -> str:

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from typing import Any
 
 from cubenb.compiler import ir
-from cubenb.compiler.wgsl import accesses, budget, reporting
+from cubenb.compiler.wgsl import accesses, budget, loops, reporting
 from cubenb.compiler.wgsl.expressions import ValueWriter
 from cubenb.compiler.wgsl.jumps import lower_jumps, out_of_scope
 from cubenb.compiler.wgsl.memory import Memory
 from cubenb.compiler.wgsl.module import Module
-from cubenb.compiler.wgsl.text import SUM, Code, fill, literal, zero
+from cubenb.compiler.wgsl.text import Code, fill, literal, zero
 from cubenb.compiler.wgsl.variables import coalesce
 from cubenb.dtypes import I32
 
@@ -106,11 +106,9 @@ class FunctionWriter(ValueWriter):
 
     def _allocate(self, statement: ir.Allocate) -> None:
         self.flush()
-        name = self.module.memories[statement.array].name
-        self.line(
-            f"{'' if statement.array in self.hoisted else 'var '}{name} = {self._array_type(statement.array)}();",
-            statement.span,
-        )
+        array = statement.array
+        start = ("" if array in self.hoisted else "var ") + self.module.memories[array].name
+        self.line(f"{start} = {self._array_type(array)}();", statement.span)
 
     def _store(self, statement: ir.Store | ir.Atomic) -> None:
         self.wrote_global |= statement.array.space == "global"
@@ -120,10 +118,9 @@ class FunctionWriter(ValueWriter):
             accesses.atomic(self, statement)
 
     def _check(self, statement: ir.Check) -> None:
-        values = [self.use(value).within(SUM) for value in statement.operands()] + ["0", "0"]
+        values = [self.use(value) for value in statement.operands()]
         if self.module.program:
-            call = f"{reporting.check_function(self.module)}({values[0]}, {self.module.site(statement.site)}, {values[1]}, {values[2]});"
-            self.line(call, statement.span, "check")
+            self.line(reporting.check(self.module, statement.site, *values), statement.span, "check")
 
     def _barrier(self, statement: ir.Barrier) -> None:
         self.flush()
@@ -185,84 +182,16 @@ class FunctionWriter(ValueWriter):
 
     def _loop(self, loop: ir.Loop) -> None:
         shape = budget.shape_of(loop)
-        is_counted = self.module.program is not None and shape.fixed_passes is None
-        pays_first = (
-            is_counted and isinstance(loop, ir.For) and not (shape.leaves_early or shape.has_counted_loop)
-        )
         if shape.has_barrier:
             writes = (inner for inner in ir.walk(loop.body) if isinstance(inner, ir.Store | ir.Atomic))
             self.wrote_global |= any(write.array.space == "global" for write in writes)
-        if isinstance(loop, ir.For):
-            self._open_for(loop, shape if pays_first else None)
-        else:
-            self.flush()
-            self.line("loop {", loop.span)
-            self.depth += 1
-        if is_counted and not pays_first:
-            costs = (
-                [(True, shape.weight)] if isinstance(loop, ir.For) else [(False, 1), (True, shape.weight - 1)]
-            )
-            for is_for, cost in costs:
-                if cost and (spend := budget.spender(self.module, is_for, shape.has_barrier)):
-                    self.line(
-                        f"if !{spend}({cost}u, {self.module.site(loop.site)}) {{ break; }}",
-                        loop.span,
-                        "check",
-                    )
+        is_counted = self.module.program is not None and shape.fixed_passes is None
+        loops.open_loop(self, loop, shape if is_counted else None, is_nested=self.counted_loops > 0)
         self.counted_loops += is_counted
         self.body(loop.body)
         self.counted_loops -= is_counted
         self.depth -= 1
         self.line("}", loop.span)
-
-    def _open_for(self, loop: ir.For, pay_for: budget.Shape | None) -> None:
-        """Start a loop over a range. Unless adding the step is known not to wrap, it counts passes instead."""
-        start, stop, step = (self.use(value, repeatedly=True) for value in loop.operands())
-        self.flush()
-        counter, span = self.declare_name(loop.counter), loop.span
-        passes = fill("u32(max({0}, 0))", stop)
-        if (start.text, step.text) != ("0", "1") and (pay_for or not loop.direction):
-            passes = fill(
-                f"u32({self.module.polyfill('range_length', (I32,) * 3, I32)}({{0}}, {{1}}, {{2}}))",
-                start,
-                stop,
-                step,
-            )
-        if pay_for and (allowed := self._pay(loop, pay_for, passes, counter)):
-            stop = self.let(
-                f"{counter}_stop", fill("select({0}, {1}, {2})", start, stop, allowed), span, "check"
-            )
-            passes = fill("select(0u, {0}, {1})", passes, allowed)
-        if loop.direction:
-            advance = {"1": "++", "-1": "--"}.get(step.text, f" += {step}")
-            self.line(
-                f"for (var {counter} = {start}; {counter} {'<' if loop.direction > 0 else '>'} {stop}; {counter}{advance}) {{",
-                span,
-            )
-            self.depth += 1
-            return
-        total, done = self.let(f"{counter}_passes", passes, span), self.module.namer.fresh(f"{counter}_pass")
-        self.line(f"for (var {done} = 0u; {done} < {total}; {done}++) {{", span)
-        self.depth += 1
-        self.line(f"let {counter} = {fill('{0} + i32({1}) * {2}', start, done, step)};", span)
-
-    def _pay(self, loop: ir.For, shape: budget.Shape, passes: Code, counter: str) -> Code | None:
-        """Charge a whole loop before it starts, which costs nothing in its passes. Gives whether it may run."""
-        allowance, site = budget.allowance(self.module, True, shape.has_barrier), self.module.site(loop.site)
-        if allowance is None:
-            return None
-        most = allowance // shape.weight
-        if self.counted_loops:
-            cost = f"min({passes}, {most + 2048}u) * {shape.weight}u"
-            return self.let(
-                f"{counter}_allowed",
-                Code(f"{budget.spender(self.module, True, shape.has_barrier)}({cost}, {site})"),
-                loop.span,
-                "check",
-            )
-        allowed = self.let(f"{counter}_allowed", Code(f"{passes} <= {most}u"), loop.span, "check")
-        self.line(f"{reporting.check_function(self.module)}({allowed}, {site}, 0, 0);", loop.span, "check")
-        return allowed
 
 
 _WRITERS: dict[type, Callable[[FunctionWriter, Any], None]] = {

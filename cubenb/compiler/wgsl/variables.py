@@ -1,4 +1,4 @@
-"""Giving one WGSL variable to the IR variables that stand for one Python name, where their lives don't overlap."""
+"""One WGSL variable for the IR variables of one Python name, where their lives don't overlap."""
 
 from __future__ import annotations
 
