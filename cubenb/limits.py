@@ -57,13 +57,13 @@ _COUNT = (65535, 65535, 65535)
 PRESETS = {
     "webgpu": Limits(16384, _COUNT, 256, (256, 256, 64), 2**27, 7, 4, 128),
     "apple": Limits(32768, _COUNT, 1024, (1024, 1024, 1024), 2**32, 28, 32, 32),
-    "nvidia": Limits(49152, _COUNT, 1024, (1024, 1024, 64), 2**31 - 256, 998, 32, 32),
+    "nvidia": Limits(49152, _COUNT, 1024, (1024, 1024, 64), 2**31 - 256, 1024, 32, 32),
     "lavapipe": Limits(32768, _COUNT, 1024, (1024, 1024, 1024), 2**27, 31, 8, 8),
 }
 
 PRESET_SOURCES = {
     "webgpu": "The default limits of the WebGPU specification, less the buffer that carries fault reports.",
     "apple": "Apple Silicon as cubecl-utils-rs reports it, less 3 of Metal's 31 buffers. Not measured.",
-    "nvidia": "Measured through wgpu on an NVIDIA H100 with the Vulkan driver.",
+    "nvidia": "Measured through wgpu on an NVIDIA H200 with the Vulkan driver.",
     "lavapipe": "Measured through wgpu on Mesa 22.3's lavapipe, on a processor with 256-bit vectors.",
 }

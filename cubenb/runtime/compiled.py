@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cubenb import geometry
-from cubenb.compiler.ir import IO, Access, Load, Program, walk
+from cubenb.compiler.ir import IO, Access, Load, Program, Store, walk
 from cubenb.compiler.signature import Signature
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CubeError, ResourceLimitError, Triple
@@ -125,10 +125,9 @@ class CompiledProgram(CompiledKernel):
             reads, writes = set(), set()
             for statement in walk(self.ir.main.body):
                 if isinstance(statement, Access):
-                    action = getattr(statement, "action", "load" if type(statement) is Load else "store")
-                    if action != "store":
+                    if not isinstance(statement, Store):
                         reads.add(statement.array.leaf)
-                    if action != "load":
+                    if not isinstance(statement, Load):
                         writes.add(statement.array.leaf)
             found = [(leaf in reads, leaf in writes) for leaf in names]
         self.uses = tuple(Use(name, *use) for name, use in zip(names.values(), found, strict=True))

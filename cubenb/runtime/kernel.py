@@ -131,10 +131,7 @@ class Kernel(Launchable, CubeFunction):
         count = launcher.cube_count
         arguments = self._flatten(args, count=None if isinstance(count, tuple) else count)
         shape = launcher.geometry(arguments.client.limits)
-        try:
-            compiled = self._variant(arguments.client, arguments.specs, shape.cube_dim)
-        except SourceError as error:
-            raise error.with_traceback(None) from error.__cause__
+        compiled = self._variant(arguments.client, arguments.specs, shape.cube_dim)
         if launcher.cube_dim is None and compiled.ir.needs_cube_dim:
             raise ValueError(
                 f"{self.name} uses shared memory or planes, so its result depends on the size of a cube: "
@@ -202,5 +199,5 @@ def cube(function: Any = None, /, *, loop_limit: int | None = None) -> Any:
     try:
         kernel.check(names_may_follow=True)
     except SourceError as error:
-        raise error.with_traceback(None) from error.__cause__
+        raise error.with_traceback(None) from None
     return kernel

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from cubenb import geometry
-from cubenb.errors import Triple
+from cubenb.errors import SourceError, Triple
 from cubenb.limits import Limits
 from cubenb.runtime import bridge
 from cubenb.runtime.clients import Client
@@ -167,8 +167,8 @@ class Launcher:
                 return
         try:
             plan = self.kernel._plan(self, args)
-        except (TypeError, ValueError, OverflowError) as error:
-            # The mistake is in the call, so the frames that found it would only be noise.
+        except (SourceError, TypeError, ValueError, OverflowError) as error:
+            # The mistake is the caller's, so the frames that found it would only be noise.
             raise error.with_traceback(None) from error.__cause__
         plan.run()
         self.kernel._warm(self, plan, args)

@@ -8,19 +8,13 @@ import textwrap
 import pytest
 
 BEFORE = """
-import os, signal, threading, time
+import os, signal, threading, timeit
 import numpy as np, pytest, cubenb as cb
 from cubenb.lang import *
 
 @cube
 def bump(values):
     values[UNIT_POS] += 1
-
-def interrupted_promptly(work):
-    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
-        timer.start()
-        work()
 
 earlier = cb.tensor([1, 2])
 """
@@ -38,7 +32,7 @@ def run(tmp_path):
         path.write_text(before + textwrap.dedent(script) + after)
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
         done = subprocess.run(
-            [sys.executable, path], env=environment, capture_output=True, text=True, timeout=120
+            [sys.executable, path], env=environment, capture_output=True, text=True, timeout=60
         )
         assert done.returncode == 0, done.stderr
         assert not after or done.stdout.endswith("survived\n")
@@ -181,13 +175,14 @@ def test_an_interrupt_ends_any_wait_and_leaves_the_client_usable(device, run):
         spare = cb.tensor(big)
         grind.over(2**12)(out)
         expected = out.read()
-        start = time.perf_counter()
-        grind.over(2**12)(out)
-        out.read()
-        for _ in range(int(5 / (time.perf_counter() - start))):
+        once = min(timeit.repeat(lambda: (grind.over(2**12)(out), out.read()), number=1, repeat=3))
+        for _ in range(int(3 / once)):
             grind.over(2**12)(out)
         for wait in (out.read, cb.client().sync, lambda: spare.write(big), spare.read):
-            interrupted_promptly(wait)
+            with pytest.raises(KeyboardInterrupt):
+                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+                wait()
+            assert cb.client().backend.stalled()
             assert take_unseen() == []
         assert (out.read() == expected).all() and spare.read().all()
     """)

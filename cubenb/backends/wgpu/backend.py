@@ -39,6 +39,8 @@ _FEATURES = {
 _NVIDIA, _APPLE, _AMD, _INTEL = 0x10DE, 0x106B, 0x1002, 0x8086
 _PLANE_RANGES = {_AMD: (32, 64), _INTEL: (8, 32)}
 """These makers' drivers pick a plane size for each shader, so one sample doesn't settle it."""
+MAX_BINDINGS = 1024
+"""Some drivers offer half a million, far more than a launch takes as arguments."""
 _U32 = np.dtype("u4")
 
 
@@ -90,7 +92,7 @@ class WgpuBackend(Backend):
             max_binding_bytes=min(told["max-storage-buffer-binding-size"], told["max-buffer-size"])
             // GRAIN
             * GRAIN,
-            max_bindings=min(buffers, told["max-bindings-per-bind-group"] - 2),
+            max_bindings=min(buffers, told["max-bindings-per-bind-group"] - 2, MAX_BINDINGS),
             plane_size_min=min(low, plane),
             plane_size_max=max(high, plane),
         )

@@ -71,6 +71,10 @@ def _after_fork() -> None:
     _forked = True
     for device in _devices:
         device.lose(_fork_error())
+    # Drivers' exit handlers wait for threads that a child doesn't have. This one runs first, and skips them.
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
 
 
 @functools.cache

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from cubenb.backends.wgpu import native
 
 MAX_GROUPS = 4096
 """Bind groups kept for one layout."""
-COMPILER_STACK_BYTES = 2**28
+COMPILER_STACK_BYTES = 2**27
 """wgpu's compiler recurses over expressions, and overflows an ordinary stack on a long one."""
 
 _stack_size_lock = threading.Lock()
+_idle_compilers: list[SimpleQueue[Any]] = []
 
 
 class Layout:
@@ -85,22 +89,31 @@ class Pipelines:
 
 def _on_own_thread(work: Callable[[], native.Pipeline]) -> native.Pipeline:
     """Run the driver's compiler on a deep stack, while the caller stays open to Ctrl-C."""
+    try:
+        inbox = _idle_compilers.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        with _stack_size_lock:
+            usual = threading.stack_size(COMPILER_STACK_BYTES)
+            try:
+                threading.Thread(target=_serve, args=(inbox,), name="cubenb compiler", daemon=True).start()
+            finally:
+                threading.stack_size(usual)
     future: Future[native.Pipeline] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    with _stack_size_lock:
-        usual = threading.stack_size(COMPILER_STACK_BYTES - 4096)  # Windows takes only less than 256 MiB.
-        try:
-            threading.Thread(target=run, name="cubenb compiler", daemon=True).start()
-        finally:
-            threading.stack_size(usual)
+    inbox.put((work, future))
     while True:
+        # On Windows, only a wait that times out notices a signal.
+        with contextlib.suppress(TimeoutError):
+            return future.result(timeout=0.1)
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while True:
+        work, future = inbox.get()
         try:
-            return future.result(timeout=0.1)  # On Windows, only a wait that times out notices a signal.
-        except TimeoutError:
-            continue
+            answer = functools.partial(future.set_result, work())
+        except Exception as error:
+            answer = functools.partial(future.set_exception, error)
+        _idle_compilers.append(inbox)
+        answer()
+        del work, future, answer

@@ -11,9 +11,9 @@ from cubenb.errors import DeviceError
 
 BATCH = 128
 """Commands in a submission, during a run of launches."""
-TICK = 0.0005
-"""Seconds between the pump's looks at the list."""
-QUIET_TICKS = 100
+TICK = 0.002
+"""Seconds between the pump's looks at the list. A batch fills in less, so the pump leaves a run alone."""
+QUIET_TICKS = 25
 """The pump sleeps after this many looks that found nothing happening."""
 
 

@@ -21,7 +21,7 @@ MAX_PIECE = 2**25
 """Two staging buffers each way and one to gather in make 160 MiB at most."""
 MIN_PIECE = 2**16
 """Buffers of this size are made at the start, so that a full budget never stops a transfer."""
-SPLIT_FROM = 2**22
+SPLIT_FROM = 2**24
 """Larger transfers go in several pieces, so that the device and the host copy at the same time."""
 MAX_DIRECT_WRITE = 2**16
 """Up to this size, wgpu's own staging is quicker than waiting for ours."""
