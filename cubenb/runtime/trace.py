@@ -87,9 +87,10 @@ def trace_launch(plan: Plan, cubes: Iterable[int | Triple] | None = None) -> Tra
         )
 
     chosen = None if cubes is None else [_flat_position(cube, plan.cube_count) for cube in cubes]
+    regions = {leaf: plan.leaves[leaf].value.region for leaf in plan.leaf_io}
     kernel: Any = plan.kernel
     return Trace(
-        **vars(record(fresh_job, chosen)),
+        **vars(record(fresh_job, regions, chosen)),
         source=kernel.text,
         file=kernel.file,
         first_line=kernel.first_line,

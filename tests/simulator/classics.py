@@ -378,9 +378,8 @@ def _(rng):
 @cube
 def largest(x, out):
     if ABSOLUTE_POS < len(x):
-        atomic_max(
-            out, 0, x[ABSOLUTE_POS]
-        )  # mutant A: race -> out[0] = max(out[0], x[ABSOLUTE_POS]); names A
+        value = x[ABSOLUTE_POS]
+        atomic_max(out, 0, value)  # mutant A: race -> out[0] = max(out[0], value); names A
 
 
 @case_for(largest)
@@ -465,7 +464,7 @@ def blelloch_scan(x, out):
     while stride > 1:
         stride //= 2
         if (t + 1) % (2 * stride) == 0:
-            tree[t - stride], tree[t] = tree[t], tree[t] + tree[t - stride]  # names B
+            tree[t - stride], tree[t] = tree[t], tree[t] + tree[t - stride]  # names A B
         sync_cube()  # mutant B: race
     out[CUBE_POS, t] = tree[t] + x[CUBE_POS, t]  # names B
 
@@ -517,7 +516,7 @@ def odd_even_sort(x):
 
 @cube
 def rank_sort(x):
-    mine = x[CUBE_POS, UNIT_POS]  # names A
+    mine = x[CUBE_POS, UNIT_POS]
     rank = 0
     for t in range(CUBE_DIM):
         other = x[CUBE_POS, t]  # names A

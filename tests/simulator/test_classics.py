@@ -60,7 +60,7 @@ def test_has_no_finding(chunking, name):
         np.testing.assert_allclose(case.normalise(result), expected, rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "source", "kind", "named"), mutants())
+@pytest.mark.parametrize(("name", "source", "kind", "named"), list(mutants()))
 def test_a_mutant_is_caught_on_the_right_lines(chunking, tmp_path, name, source, kind, named):
     path = tmp_path / "mutant.py"
     path.write_text(source, encoding="utf-8")

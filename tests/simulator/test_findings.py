@@ -78,9 +78,9 @@ def test_a_shuffle_from_an_inactive_unit_is_found(simulator):
             out[UNIT_POS] = plane_shuffle_down(UNIT_POS, 1)
 
     assert take_next[1, 32].trace(cb.zeros(32, "i4"), 32).findings == []
-    for units in (32, 5):
-        (finding,) = take_next[1, units].trace(cb.zeros(32, "i4"), 5).findings
-        assert (finding.kind, finding.unit, finding.count) == ("inactive-shuffle", (4, 0, 0), 1)
+    assert take_next[1, 5].trace(cb.zeros(32, "i4"), 5).findings == []
+    (finding,) = take_next[1, 32].trace(cb.zeros(32, "i4"), 5).findings
+    assert (finding.kind, finding.unit, finding.count) == ("inactive-shuffle", (4, 0, 0), 1)
 
 
 @cube
@@ -137,6 +137,18 @@ def test_overflow_fails_no_launch_and_unsigned_arithmetic_has_none(simulator):
     arithmetic[1, 2]("+", a, a, out)
     assert out[1] == -2
     assert arithmetic[1, 2].trace("*", a.view("u4"), a.view("u4"), out.view("u4")).findings == []
+
+
+def test_an_arm_that_is_not_taken_does_not_overflow(simulator):
+    @cube
+    def careful(x, out):
+        value = x[UNIT_POS]
+        out[UNIT_POS] = value + 1 if value < 2**31 - 1 else value
+        if abs(value) < 1000 and value * value > 50:
+            out[UNIT_POS] = value * 2**30 if value > 8 else 0
+
+    (finding,) = careful[1, 3].trace(np.int32([2**31 - 1, 8, 9]), cb.zeros(3, "i4")).findings
+    assert (finding.unit, finding.count) == ((2, 0, 0), 1)
 
 
 def test_a_float_that_does_not_fit_its_cast_overflows(simulator):

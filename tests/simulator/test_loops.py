@@ -130,16 +130,6 @@ def test_the_budget_is_each_units_own(simulator):
     assert fault_of(two_loops[1, 3], np.int32([90, 5, 60]), np.int32([5, 90, 60]), out).unit == (2, 0, 0)
 
 
-def test_for_loops_get_sixteen_times_the_budget(simulator):
-    @cube(loop_limit=10)
-    def repeat(out, n):
-        for _ in range(n):
-            out[0] += 1
-
-    repeat[1, 1](np.zeros(1, "i4"), 155)
-    fault_of(repeat[1, 1], np.zeros(1, "i4"), 165)
-
-
 def test_a_cut_loop_is_the_only_finding(simulator):
     @cube
     def stuck(out, step):
@@ -168,10 +158,28 @@ def test_a_cube_may_wait_for_an_earlier_one(simulator):
     assert totals.tolist() == [1, 2, 3, 4, 5]
 
 
-@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8"])
-def test_trip_counts_are_pythons_at_the_ends_of_the_type(dtype):
-    ends = np.iinfo(dtype)
-    edges = sorted({ends.min, ends.min + 1, max(ends.min, -3), 0, 1, 7, ends.max - 1, ends.max})
+def test_trip_counts_are_pythons_at_the_ends_of_the_type():
+    edges = [-(2**31), 1 - 2**31, -3, -1, 0, 1, 7, 2**31 - 2, 2**31 - 1]
     triples = [(a, b, c) for a in edges for b in edges for c in edges]
-    expected = [max(0, -((a - b) // c)) if c else 0 for a, b, c in triples]
-    assert loops.trip_counts(*np.array(triples, dtype).T).tolist() == expected
+    with np.errstate(all="ignore"):
+        counts = loops.trip_counts(*np.int32(triples).T)
+    assert counts.tolist() == [len(range(a, b, c)) if c else 0 for a, b, c in triples]
+
+
+@pytest.mark.parametrize(("whiles", "fors", "fits"), [(9, 160, True), (10, 1, False), (1, 161, False)])
+def test_the_budget_ends_where_a_devices_does(client, whiles, fors, fits):
+    @cube(loop_limit=10)
+    def repeat(out, whiles, fors):
+        while out[0] < whiles:
+            out[0] += 1
+        for _ in range(fors):
+            out[1] += 1
+        for _ in range(1000):
+            out[2] += 1
+
+    out = np.zeros(3, "i4")
+    if fits:
+        repeat[1, 1](out, whiles, fors)
+        assert out.tolist() == [whiles, fors, 1000]
+    else:
+        fault_of(repeat[1, 1], out, whiles, fors)

@@ -108,9 +108,9 @@ def test_a_large_launch_keeps_its_counts_and_the_cubes_that_matter(simulator):
     assert trace.detailed_cubes == (0, 500, 999) == tuple(step.cube for step in trace.steps)
     assert "cubes 0, 500, 999 of 1,000" in trace.abridged
     assert trace.abridged in str(trace)
-    assert one_slip[1000, 256].trace(x, cubes=[7, (3, 0, 0)]).detailed_cubes == (3, 7)
+    assert one_slip[1000, 256].trace(x, detailed_cubes=[7, (3, 0, 0)]).detailed_cubes == (3, 7)
     with pytest.raises(ValueError, match="no cube 1000"):
-        one_slip[1000, 256].trace(x, cubes=[1000])
+        one_slip[1000, 256].trace(x, detailed_cubes=[1000])
 
 
 def test_a_full_log_gives_up_cubes_and_then_steps(chunking, monkeypatch):

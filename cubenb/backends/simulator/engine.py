@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cubenb.backends.simulator import loops, planes
 from cubenb.backends.simulator.memory import GlobalMemory, LocalMemory, SharedMemory, Visit
-from cubenb.backends.simulator.overflow import check_overflow
+from cubenb.backends.simulator.overflow import overflow_in
 from cubenb.backends.simulator.plan import memory_of
 from cubenb.backends.simulator.races import Clock
 from cubenb.backends.simulator.units import Active, Chunk, Data
@@ -47,7 +47,6 @@ class Engine:
         self._tracer = launch.tracer
         self._values = _Values(launch, chunk)
         self._clock = Clock(plan, chunk)
-        self._meters = loops.meters(plan.program.signature.loop_limit)
         self._holders: dict[ir.Var, int] = {}
         """How many units have each variable."""
         self._parked: dict[tuple[ir.Block, bool], Active] = {}
@@ -61,6 +60,7 @@ class Engine:
             if isinstance(memory, GlobalMemory):
                 memory.begin(chunk, self._clock)
         self._memories: dict[Any, Any] = {**launch.memories, **self._shared}
+        self._budget = loops.LoopBudget(launch, chunk, self._values, self._memories)
 
     def run(self) -> None:
         if self._tracer:
@@ -88,7 +88,8 @@ class Engine:
         args = self._all(statement.args)
         result = self._values[statement.result] = statement.operation.evaluate(args, statement.result.dtype)
         if self._tracer:
-            check_overflow(statement, args, result, self._chunk, active, self._findings)
+            if found := overflow_in(statement, args, result, active, self._values, self._plan):
+                self._findings.fault(found.site, self._chunk, found.units, found.details)
         return active
 
     def _declare(self, statement: ir.Declare, active: Active) -> Active:
@@ -220,21 +221,15 @@ class Engine:
 
     def _for(self, loop: ir.For, active: Active) -> Active | None:
         start, stop, step = self._all((loop.start, loop.stop, loop.step))
-        if start.ndim or stop.ndim or step.ndim:
-            trips = loops.trip_counts(start, stop, step)
-            counts = active.pick(trips)
-            least, most = int(counts.min()), int(counts.max())
-        else:
-            trips = None
-            least = most = max(0, -((int(start) - int(stop)) // int(step))) if step else 0
+        trips = loops.trip_counts(start, stop, step)
+        counts = active.pick(trips) if trips.ndim else None
+        least, most = (int(trips),) * 2 if counts is None else (int(counts.min()), int(counts.max()))
+        counters = itertools.accumulate(itertools.repeat(step), initial=start)
 
         def enter(passes: int, units: Active) -> Active | None:
-            if passes == most:
-                return None
             self._values[loop.counter] = next(counters)
-            return units if passes < least else units.where(trips > passes)
+            return units if passes < least else units.where(trips > passes) if passes < most else None
 
-        counters: Iterator[Data] = itertools.accumulate(itertools.repeat(step), initial=start)
         return self._loop(loop, active, enter, most)
 
     def _loop(
@@ -245,44 +240,21 @@ class Engine:
         trips: int | None = None,
     ) -> Active | None:
         """Run any loop. A `for` loop's `enter` gives the units that make the next pass."""
-        launch, meter = self._launch, self._meters[type(loop)]
+        is_free = self._plan.loop_shapes[loop].fixed_passes is not None
+        watch = None if is_free else loops.Watch(self._budget, loop, trips)
         active: Active | None = entering
         done: Active | None = None
-        watch: loops.Watch | None = None
-        passes = 0
-        while active is not None:
-            if enter:
+        for passes in itertools.count():
+            if active and enter:
                 staying = enter(passes, active)
                 if self._tracer:
                     self._tracer.branch(loop.span, active, staying)
                 if staying is not active:
-                    done = _join(done, active.without(staying), entering)
-                    active = staying
-                    if active is None:
-                        break
-            if passes:
-                if over := meter.charge(active):
-                    self._cut(loop.site, over)
-                    break
-                if self._findings.closed:
-                    launch.spare_passes -= 1
-                    if launch.spare_passes < 0:
-                        break
-                if passes % loops.CHECK_EVERY == 0:
-                    launch.progress.advance()
-                    limit = self._plan.program.signature.loop_limit
-                    watch = watch or loops.Watch(loop, trips, meter, limit, self._values, self._memories)
-                    if site := watch.verdict(passes, active):
-                        self._cut(site, active)
-                        break
+                    done, active = _join(done, active.without(staying), entering), staying
+            if active is None or (watch and not watch.allows(passes, active)):
+                break
             active = _join(self._body(loop.body, active), self._parked.pop((loop, True), None), active)
-            passes += 1
         return _join(_join(active, done, entering), self._parked.pop((loop, False), None), entering)
-
-    def _cut(self, site: ir.Site, units: Active) -> None:
-        """Report a loop that all its units are about to leave together, so that its barriers stay sound."""
-        self._findings.fault(site, self._chunk, units, [])
-        self._findings.closed = True
 
 
 def _join(some: Active | None, others: Active | None, whole: Active) -> Active | None:

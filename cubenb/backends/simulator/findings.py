@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from cubenb.backends.simulator.plan import Plan, index_key, kind_of
+from cubenb.backends.simulator.plan import Plan, kind_of
 from cubenb.backends.simulator.records import ADVISORY
 from cubenb.backends.simulator.units import Active, Chunk, Data, at
 from cubenb.compiler import ir
@@ -128,7 +128,7 @@ class Findings:
                 f"on line {earlier.access.span.line}{alias}"
                 + (", with no barrier between" if same_cube else "")
             )
-            fix = _race_fix(later.access, earlier.access, same_cube)
+            fix = _race_fix(self._plan, later.access, earlier.access, same_cube)
             if alias:
                 fix = f"Pass tensors that don't overlap as {other_name} and {name}."
         else:
@@ -152,10 +152,10 @@ class Findings:
         self._folded[key] = _Folded(make, count)
 
 
-def _race_fix(later: ir.Access, earlier: ir.Access, same_cube: bool) -> str:
+def _race_fix(plan: Plan, later: ir.Access, earlier: ir.Access, same_cube: bool) -> str:
     first, second = earlier.span.line, later.span.line
     kinds = {kind_of(later), kind_of(earlier)}
-    same_index = later.array is earlier.array and index_key(later) == index_key(earlier)
+    same_index = later.array is earlier.array and plan.index_key(later) == plan.index_key(earlier)
     update = f"atomic_add({later.array.name}, index, value) or another atomic"
     if first == second and same_index and kinds == {"read", "write"}:
         return f"Several units update this element. Make line {second} one step, with {update}."

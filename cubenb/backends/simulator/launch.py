@@ -53,7 +53,7 @@ class Launch:
         self.progress = Progress(plan.program.name, grid.cubes * grid.units)
         self.spare_passes = PASSES_AFTER_A_CUT
         self.watched = {
-            key: kinds_that_may_race(accesses, grid) for key, accesses in plan.accesses_to.items()
+            key: kinds_that_may_race(plan, accesses, grid) for key, accesses in plan.accesses_to.items()
         }
         self.memories: dict[Hashable, Memory] = {}
         for key, accesses in plan.accesses_to.items():

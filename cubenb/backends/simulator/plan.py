@@ -8,6 +8,7 @@ from collections.abc import Hashable
 from typing import Literal
 
 from cubenb.compiler import ir
+from cubenb.compiler.wgsl.budget import shape_of
 
 Kind = Literal["read", "write", "atomic", "atomic_load"]
 
@@ -31,26 +32,7 @@ def memory_of(array: ir.Array) -> Hashable:
 
 def results_of(statement: ir.Statement) -> tuple[ir.Value, ...]:
     """The values that a statement sets."""
-    match statement:
-        case ir.Compute() | ir.Atomic():
-            return (statement.result,)
-        case ir.Load() | ir.Plane():
-            return statement.results
-        case ir.Declare():
-            return (statement.var,)
-        case ir.Assign():
-            return statement.targets
-        case ir.For():
-            return (statement.counter,)
-    return ()
-
-
-def index_key(access: ir.Access) -> tuple[Hashable, ...]:
-    """Equal for two accesses whose indices are surely the same."""
-    return tuple(
-        part.value if isinstance(part, ir.Const) else part.name if isinstance(part, ir.Position) else part
-        for part in access.index
-    )
+    return statement.targets if isinstance(statement, ir.Assign) else statement.defines()
 
 
 class Plan:
@@ -66,11 +48,23 @@ class Plan:
         self.names = _unique_names(self.arrays)
         self.used = {value for statement in statements for value in statement.operands()}
         self.syncs_planes = any(isinstance(each, ir.Barrier) and each.scope == "plane" for each in statements)
+        self._originals: dict[ir.Value, ir.Value] = {}
+        for each in statements:
+            if isinstance(each, ir.Compute) and each.operation.name == "copy":
+                self._originals[each.result] = self._originals.get(each.args[0], each.args[0])
+        self.loop_shapes = {loop: shape_of(loop) for loop in statements if isinstance(loop, ir.Loop)}
         self.dead: dict[ir.Statement, list[ir.Value]] = {}
         """The values that nothing needs once a statement has run."""
         _, live_values = self._find_dead([program.main])
         waits = any(self._may_wait(statement) for statement in statements if type(statement) is ir.Loop)
         self.chunk_cubes = 1 if waits else self._cubes_that_fit(live_values)
+
+    def index_key(self, access: ir.Access) -> tuple[Hashable, ...]:
+        """Equal for two accesses whose indices are written alike. Positions stand as their names."""
+        return tuple(
+            part.value if isinstance(part, ir.Const) else part.name if isinstance(part, ir.Position) else part
+            for part in (self._originals.get(part, part) for part in access.index)
+        )
 
     def _find_dead(self, body: ir.Body) -> tuple[set[ir.Value], int]:
         """Fill in `dead`. Give the values that the body takes from outside, and the most it holds at once."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cubenb.backends.simulator.plan import Kind, Plan, index_key, kind_of
+from cubenb.backends.simulator.plan import Kind, Plan, kind_of
 from cubenb.backends.simulator.units import Active, Chunk, Data, Grid, alike_in_cubes
 from cubenb.compiler import ir
 
@@ -25,17 +25,17 @@ CONFLICTS: dict[Kind, tuple[Kind, ...]] = {
 }
 
 
-def kinds_that_may_race(accesses: list[ir.Access], grid: Grid) -> set[Kind]:
+def kinds_that_may_race(plan: Plan, accesses: list[ir.Access], grid: Grid) -> set[Kind]:
     """The kinds, among all the accesses to one memory, that have to be watched."""
-    if grid.cubes * grid.units == 1 or _each_keeps_to_its_own(accesses, grid):
+    if grid.cubes * grid.units == 1 or _each_keeps_to_its_own(plan, accesses, grid):
         return set()
     kinds = set(map(kind_of, accesses))
     return {kind for kind in kinds if kinds.intersection(CONFLICTS[kind])}
 
 
-def _each_keeps_to_its_own(accesses: list[ir.Access], grid: Grid) -> bool:
+def _each_keeps_to_its_own(plan: Plan, accesses: list[ir.Access], grid: Grid) -> bool:
     """Whether every access is to the one element that the unit's absolute position names."""
-    ways = {(access.array, index_key(access)) for access in accesses}
+    ways = {(access.array, plan.index_key(access)) for access in accesses}
     if len(ways) != 1:
         return False
     ((array, index),) = ways

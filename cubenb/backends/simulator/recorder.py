@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -26,18 +25,17 @@ MAX_NAMED_CUBES = 4
 """Of a larger launch, how many cubes are kept because findings name them."""
 
 
-def record(fresh_job: Callable[[], Job], cubes: Sequence[int] | None) -> Recording:
+def record(
+    fresh_job: Callable[[], Job], regions: Mapping[int, Region], cubes: Sequence[int] | None
+) -> Recording:
     """Trace the job, which comes with new copies of its buffers each time that it is asked for.
 
-    Findings may name cubes whose steps were not kept. Then the launch runs again, as far as those cubes.
+    `regions` has each tensor's, by leaf. Findings may name cubes whose steps were not kept. Then the launch
+    runs again, as far as those cubes.
     """
     job = fresh_job()
     plan, grid = Plan(job.program), grid_of(job.program, job.cube_count)
-    shapes = {
-        array: tuple(_number(extent, job) for extent in array.shape)
-        for array in plan.arrays
-        if array.space in ("global", "shared")
-    }
+    shapes = {array: _shape(array, regions) for array in plan.arrays if array.space in ("global", "shared")}
     log = StepLog(_first_choice(grid) if cubes is None else list(cubes))
     tracer = Tracer(plan, shapes, log, counting=True)
     launch = Launch(plan, grid, job.buffers, job.inputs, tracer)
@@ -57,7 +55,7 @@ def record(fresh_job: Callable[[], Job], cubes: Sequence[int] | None) -> Recordi
             array.width,
             array.span,
             tracer.counts(array),
-            _contents(array, shape, job) if array.space == "global" else None,
+            _contents(job.buffers[array.buffer], regions[array.leaf]) if array.space == "global" else None,
         )
         for array, shape in shapes.items()
     ]
@@ -94,18 +92,12 @@ def _named_cubes(findings: Iterable[KernelFault], grid: Grid) -> list[int]:
     return [flatten(cube, grid.cube_count) for cube in dict.fromkeys(cubes)][:MAX_NAMED_CUBES]
 
 
-def _number(value: Any, job: Job) -> int:
-    return int(value.value if isinstance(value, ir.Const) else job.inputs[value])
+def _shape(array: ir.Array, regions: Mapping[int, Region]) -> tuple[int, ...]:
+    return regions[array.leaf].shape[: len(array.shape)] if array.space == "global" else array.extents
 
 
-def _contents(array: ir.Array, shape: tuple[int, ...], job: Job) -> np.ndarray:
-    storage: Storage = job.buffers[array.buffer]
-    dtype, lanes = array.dtype.numpy, (array.lanes,) if array.width else ()
-    region = Region(dtype, (*shape, *lanes))
-    if array.offset is not None:
-        strides = (*(_number(stride, job) * array.lanes for stride in array.strides), *(1 for _ in lanes))
-        region = Region(dtype, region.shape, strides, _number(array.offset, job) * array.lanes)
-    return region.view(storage.scalars(dtype)) if region.size else np.empty(region.shape, dtype)
+def _contents(storage: Storage, region: Region) -> np.ndarray:
+    return region.view(storage.scalars(region.dtype)) if region.size else np.empty(region.shape, region.dtype)
 
 
 def _abridged(log: StepLog, grid: Grid) -> str:
@@ -117,7 +109,7 @@ def _abridged(log: StepLog, grid: Grid) -> str:
     else:
         kept = f"cube{'s' * (len(cubes) > 1)} {', '.join(map(str, cubes))}" if cubes else "no cube"
     start = f", up to the limit of {MAX_ACCESSES:,} accesses or {MAX_STEPS:,} steps" if log.cut_short else ""
-    advice = " Choose others with trace(..., cubes=[...])." if len(cubes) < grid.cubes else ""
+    advice = " Choose others with trace(..., detailed_cubes=[...])." if len(cubes) < grid.cubes else ""
     return (
         f"Counts and findings cover the whole launch. Single accesses are kept for {kept} of "
         f"{grid.cubes:,}{start}.{advice}"
