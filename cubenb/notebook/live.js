@@ -152,11 +152,13 @@ class CubenbView extends HTMLElement {
 
   press(event) {
     const { target, key } = event;
-    if (target.matches(`${FIELDS}, button, summary`)) return;
+    const typed = key === "Enter" && target.matches("[type=text], [type=number]");
+    if (!typed && target.matches(`${FIELDS}, button, summary`)) return;
     const group = target.closest("[data-keys]");
     const columns = Number(group?.dataset.keys);
     const move = group && { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[key];
-    if (key === "Enter" || key === " ") this.choose(target);
+    if (typed) this.send(target, target.value);
+    else if (key === "Enter" || key === " ") this.choose(target);
     else if (move) {
       const items = [...group.querySelectorAll("[data-value], [data-link]")].filter((item) => item.offsetParent);
       const from = items.indexOf(target === group ? group.querySelector("[aria-current]") : target);

@@ -91,7 +91,7 @@ def test_a_refusals_panel_has_the_amounts_the_chain_and_a_launch_that_fits():
         "scale[4, 256]",
     ):
         assert expected in text
-    assert "should have written out" in text
+    assert "Affected: out" in text
 
 
 def test_the_shader_view_links_helpers_and_lists_what_is_bound_and_captured():
@@ -176,7 +176,7 @@ def test_your_own_limits_refuse_or_fold_a_long_grid():
     explorer = cb.widgets.LimitExplorer(limits=replace(cb.Limits.preset("webgpu"), max_bindings=5))
     explorer.size.value, explorer.own_limits["max_cube_count"].value = 256 * 25, 10
     assert explorer.view.chosen == "Your own" and explorer.view.limits.max_bindings == 5
-    assert "10 × 3 25 cubes, folded" in words(explorer.view) and explorer.try_it().units == 256 * 25
+    assert "10 × 3 cubes, folded from 25" in words(explorer.view) and explorer.try_it().units == 256 * 25
     explorer.fold.value = False
     assert "refused: cubes along x" in words(explorer.view)
     assert explorer.try_it().root.resource == "max_cube_count"

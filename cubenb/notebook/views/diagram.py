@@ -16,6 +16,7 @@ from cubenb.notebook.views.timeline import KINDS, Timeline
 WIDTH = 580
 MARGIN = 30
 """Room at a board's left for the numbers of its rows."""
+CAPTION_MARGIN = 96
 MAX_CELLS = 256
 MAX_ARRAYS = 6
 MAX_WIRES = 96
@@ -30,7 +31,7 @@ class Square(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Board:
     """The units or one array, as a grid of those cells that are in sight."""
 
@@ -43,6 +44,8 @@ class Board:
     x: int = 0
     y: int = 0
     squares: list[Square] = field(default_factory=list)
+    ticks: list[tuple[int, int, int]] = field(default_factory=list)
+    """Where to write which index."""
     gaps: list[tuple[int, int]] = field(default_factory=list)
     """Where neighbours in the picture aren't neighbours in memory."""
 
@@ -97,24 +100,52 @@ class Diagram:
             self._fill_array(number, board, now)
 
     def _lay_out(self, tiers: list[list[Board]]) -> None:
+        """Single rows are stacked, with captions at their left, clear of the wires. Grids share lines."""
+        self.stacked = all(board.rows == 1 for board in self.boards)
+        margin = CAPTION_MARGIN if self.stacked else MARGIN
         widest = max(board.columns for board in self.boards)
         tallest = max(board.rows for board in self.boards)
-        self.side = max(10, min(34, (WIDTH - MARGIN) // widest, 176 // tallest if tallest > 2 else 34))
-        if all(board.rows > 4 for board in self.boards):
-            tiers = [tiers[0], tiers[1] + tiers[2], tiers[3]]
+        squarish = widest <= 16 and self.units.rows > 1
+        across = (WIDTH // 3 if squarish else WIDTH) - margin
+        self.side = max(10, min(32, across // widest, 176 // tallest))
+        if self.stacked:
+            self._stack()
+        else:
+            self._flow([tiers[0] + tiers[3], tiers[2] + tiers[1]] if squarish else tiers)
+        self.height = max(board.y + board.rows * self.side for board in self.boards) + 14
+        self.width = max(WIDTH, *(board.x + board.columns * self.side for board in self.boards)) + 4
+
+    def _stack(self) -> None:
+        y, middle = 14, self.boards.index(self.units)
+        for place, board in enumerate(self.boards):
+            board.x, board.y = CAPTION_MARGIN, y
+            y += self.side + (52 if place in (middle - 1, middle) else 28)
+            if board is not self.units:
+                tick_y = board.y + (-4 if place < middle else self.side + 8)
+                every = -(-6 * len(str(board.items[-1])) // self.side)
+                board.ticks = [
+                    (board.corner(slot, self.side)[0] + self.side // 2 - 1, tick_y, item)
+                    for item, slot in board.slots.items()
+                    if slot % every == 0
+                ]
+
+    def _flow(self, tiers: list[list[Board]]) -> None:
         y = 0
         for tier in filter(None, tiers):
             x = height = 0
             for board in tier:
-                caption = 7 * len(board.title) + 5.6 * len(board.remark) + 10
+                caption = 7 * len(board.title) + 4.9 * len(board.remark)
                 width = MARGIN + int(max(board.columns * self.side, caption))
                 if x and x + width > WIDTH + MARGIN:
                     x, y, height = 0, y + height + 8, 0
                 board.x, board.y = x + MARGIN, y + 18
                 x, height = x + width, max(height, 18 + board.rows * self.side)
-            y += height + (26 if tallest <= 2 else 10)
-        self.height = max(board.y + board.rows * self.side for board in self.boards) + 4
-        self.width = max(WIDTH, *(board.x + board.columns * self.side for board in self.boards)) + 4
+                every = 1 if self.side > 14 or board.rows < 4 else 4
+                board.ticks = [
+                    (board.x - 4, board.y + row * self.side + self.side // 2 + 2, label)
+                    for row, label in list(enumerate(board.row_labels))[::every]
+                ]
+            y += height + 16
 
     def _fill_units(self) -> None:
         active = set(self._timeline.unit[self._rows].tolist())
@@ -158,7 +189,11 @@ class Diagram:
             to_x, to_y = board.corner(board.slots[element], self.side)
             edge = int(math.copysign(half - 1, to_y - y))
             kind = KINDS[timeline.kind[row]]
-            shift = half - 1 + (3 if kind != "read" else -3 if self.side > 20 else 0) * (to_y > y)
+            shift = (
+                half
+                - 1
+                + (3 if kind != "read" else -3 if self.side > 20 else 0) * (to_y > y and not self._clash)
+            )
             x, y, to_x, to_y = x + shift, y + half - 1 + edge, to_x + shift, to_y + half - 1 - edge
             middle = (y + to_y) // 2
             yield "clash" if self._clash else kind, f"M{x} {y}C{x} {middle} {to_x} {middle} {to_x} {to_y}"
@@ -177,21 +212,22 @@ def _board(title: str, shape: tuple[int, ...], ever: np.ndarray, current: np.nda
     if len(shape) <= 1:
         items = _in_sight(math.prod(shape), ever, current, MAX_CELLS)
         columns = min(len(items), 32)
-        labels = items[::columns].tolist()
-    else:
-        length = shape[-1]
-        xs = _in_sight(length, ever % length, current % length, 32 if math.prod(shape[:-1]) <= 8 else 16)
-        most_rows = min(16, MAX_CELLS // len(xs))
-        ys = _in_sight(math.prod(shape[:-1]), ever // length, current // length, most_rows)
-        items, columns, labels = (ys[:, None] * length + xs).ravel(), len(xs), ys.tolist()
-    return Board(title, ", in part" * (len(items) < math.prod(shape)), items, columns, labels)
+        part = ", in part" * (columns < len(items) < math.prod(shape))
+        return Board(title, part, items, columns, items[::columns].tolist())
+    length, height = shape[-1], math.prod(shape[:-1])
+    xs = _in_sight(length, ever % length, current % length, 32 if height <= 8 else 16)
+    ys = _in_sight(height, ever // length, current // length, min(16, MAX_CELLS // len(xs)))
+    part = f", cols {xs[0]}–{xs[-1]}" if len(xs) < length else ", in part" * (len(ys) < height)
+    return Board(title, part, (ys[:, None] * length + xs).ravel(), len(xs), ys.tolist())
 
 
 def _in_sight(length: int, ever: np.ndarray, current: np.ndarray, most: int) -> np.ndarray:
     """The whole axis if it is short. Else what the cube touches, or failing that what it touches now."""
-    if length <= min(most, 64):
+    if length <= min(most, 20):
         return np.arange(length)
     touched = np.unique(ever) if ever.size else np.arange(length)
+    if touched[-1] - touched[0] < min(most, 64):
+        return np.arange(touched[0], touched[-1] + 1)
     if len(touched) <= most:
         return touched
     now = np.unique(current)

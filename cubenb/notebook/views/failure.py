@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from cubenb.errors import (
@@ -15,7 +16,7 @@ from cubenb.errors import (
     Triple,
     UnwrittenError,
 )
-from cubenb.notebook.rendering import counted
+from cubenb.notebook.rendering import counted, sentence
 from cubenb.notebook.views.base import View, view_of
 
 FAULT_TITLES = {
@@ -88,18 +89,21 @@ class FailureView(View):
         match root := self.root:
             case ResourceLimitError():
                 what = resource_title(root.resource, root.axis)
-                return f"{what}: `{root.kernel}` asks for more than this device allows."
+                return f"`{root.kernel}` goes past this device's limit on {what.lower()}."
             case KernelFault():
                 times = f" It happened {counted(root.count, 'time')}." if root.count > 1 else ""
                 return f"In `{root.kernel}`, {root.detail.removesuffix('.')}.{times}"
-        return root.reason
+        # A reason that starts with a name from the source must keep that name's spelling.
+        first = root.reason.partition(" ")[0]
+        names = re.findall(r"\w+", f"{root.span.function} {root.span.text}") if root.span else [first]
+        return root.reason if first in names else sentence(root.reason)
 
     @property
     def affected(self) -> str:
         root = self.root
         outputs = " and ".join(f"`{name}`" for name in root.affected)
         times = f" It failed like this {counted(root.repeats, 'time')}." if root.repeats > 1 else ""
-        return f"`{root.launch}` should have written {outputs}.{times}" if outputs else times
+        return f"Affected: {outputs}, which `{root.launch}` should have written.{times}" if outputs else times
 
     def amount(self, count: int) -> str:
         """A quantity of the resource that was exceeded."""

@@ -123,7 +123,7 @@ class LimitsView(View):
         """What follows from the limits: a label, a figure and a remark each."""
         demand, limits = self.demand, self.limits
         units, grid = math.prod(demand.cube_dim), demand.grid(limits)
-        folded = f"{counted(demand.cubes[0], 'cube')}, folded" if grid != demand.cubes else ""
+        folded = f"cubes, folded from {demand.cubes[0]:,}" if grid != demand.cubes else ""
         planes = geometry.plane_partitions(units, limits)
         if limits.plane_size_min != limits.plane_size_max:
             few, many = (-(-units // plane) for plane in (limits.plane_size_max, limits.plane_size_min))
@@ -139,11 +139,15 @@ class LimitsView(View):
         resident = geometry.resident_workgroups(demand.shared_bytes, limits)
         budget = f"fit in {size(limits.max_shared_bytes)} of shared memory"
         return [
-            ("Grid", extent(grid), folded or f"{counted(math.prod(grid) * units, 'unit')} in all"),
+            ("Grid", extent(grid), folded or f"cubes, with {counted(math.prod(grid) * units, 'unit')}"),
             ("Planes in a cube", *partition),
             (
                 "Resident cubes",
-                *(("any", "no shared memory") if resident is None else (number(resident), budget)),
+                *(
+                    ("any", "number, with no shared memory")
+                    if resident is None
+                    else (number(resident), budget)
+                ),
             ),
         ]
 

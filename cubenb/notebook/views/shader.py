@@ -8,7 +8,6 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from types import ModuleType
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -158,11 +157,7 @@ class ShaderView(View):
         """The values from outside that are baked into this variant."""
         if not (self.compiled and self.compiled.ir):
             return []
-        return [
-            f"{name}()" if isinstance(value, Kernel) else f"{name} = {reprlib.repr(value)}"
-            for name, value in self.compiled.ir.captures.values.items()
-            if isinstance(value, Kernel) or not (callable(value) or _is_vocabulary(value))
-        ]
+        return [f"{name} = {reprlib.repr(value)}" for name, value in self.compiled.ir.captures.values.items()]
 
     def describe(self, variant: CompiledKernel) -> str:
         arguments = ", ".join(f"{name}: {_spec_text(spec)}" for name, spec in self._arguments(variant))
@@ -184,10 +179,6 @@ class ShaderView(View):
         if len(self.lines) > MAX_LINES:
             lines.append(f"... {len(self.lines):,} lines in all")
         return "\n".join(lines)
-
-
-def _is_vocabulary(value: object) -> bool:
-    return isinstance(value, ModuleType) or type(value).__module__.startswith("cubenb.vocabulary")
 
 
 def _leaves(name: str, spec: Spec) -> Iterator[tuple[str, Spec]]:
