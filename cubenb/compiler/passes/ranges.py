@@ -199,6 +199,13 @@ class Ranges:
         if found is None or found[0] < dtype.low or found[1] > dtype.high:
             return
         facts.restrict(result, *found)
+        self._relate(name, result, args, operands)
+
+    def _relate(
+        self, name: str, result: ir.Value, args: tuple[ir.Value, ...], operands: list[Interval]
+    ) -> None:
+        """Learn how a result that didn't wrap stands to its operands."""
+        facts = self._facts
         first, last = args[0], args[-1]
         if name == "add" and type(first) is ir.Const:
             first, last = last, first
@@ -211,9 +218,13 @@ class Ranges:
             facts.order(result, last, 0)
         elif name == "clamp" or (name == "remainder" and operands[1][0] > 0):
             facts.order(result, last, -(name == "remainder"))
-        elif name in ("subtract", "floor_divide", "right_shift") and operands[1][0] >= 0:
-            if name == "subtract" or operands[0][0] >= 0:
-                facts.order(result, first, -operands[1][0] if name == "subtract" else 0)
+        elif name == "add":
+            wider = operands[1][1] > operands[0][1]
+            facts.order(result, args[wider], operands[not wider][1])
+        elif name == "subtract":
+            facts.order(result, first, -operands[1][0])
+        elif name in ("floor_divide", "right_shift") and min(operands[0][0], operands[1][0]) >= 0:
+            facts.order(result, first, 0)
 
 
 def analyse(body: ir.Body, signature: Signature) -> Ranges:
