@@ -17,6 +17,7 @@ from cubenb.errors import (
 from cubenb.limits import Limits
 
 if TYPE_CHECKING:
+    from cubenb.runtime.autotune import autotune
     from cubenb.runtime.clients import Client, client, use
     from cubenb.runtime.compiled import CompiledKernel
     from cubenb.runtime.kernel import Kernel, cube
@@ -52,6 +53,7 @@ __all__ = [
     "SourceError",
     "Tensor",
     "UnwrittenError",
+    "autotune",
     "client",
     "cube",
     "empty",

@@ -37,6 +37,12 @@ def device():
         yield chosen
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    """Tests neither use nor fill the user's cache."""
+    os.environ["CUBENB_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(autouse=True)
 def _no_failures_left_over():
     """One test's unread failures must not turn up in the next."""

@@ -6,6 +6,7 @@ but `free`, `load` and `load_text`. Calls take effect in the order that they are
 
 from __future__ import annotations
 
+import functools
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -132,6 +133,10 @@ class Backend(ABC):
     def read(self, buffer: Buffer, region: Region) -> np.ndarray:
         """A new C-contiguous copy of a region that is not empty."""
 
+    def copy(self, source: Buffer, target: Buffer, whole: Region) -> None:
+        """Copy all of one buffer to another of its size, which is not 0."""
+        self.write(target, whole, self.read(source, whole))
+
     def load(self, program: ir.Program, folded: bool) -> Any:
         """Whatever is worth keeping between launches of a program. `CompilationError` is a refusal."""
         return None
@@ -170,6 +175,10 @@ class Backend(ABC):
     def stalled(self) -> bool:
         """Whether work is still running that the user has interrupted a wait for."""
         return False
+
+    def repeater(self, job: Job) -> Callable[[int], None]:
+        """A function of the record that launches the same job each time. The program doesn't print."""
+        return functools.partial(self.launch, job)
 
     def shortcut(self, loaded: Any) -> Shortcut | None:
         """A faster way to launch what `load` gave, if there is one."""

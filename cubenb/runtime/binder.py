@@ -30,7 +30,7 @@ def binder(launcher, grid, cubes, args):
         record = len(log)
         if not 0 < record < {records}:
             record = next_record()
-        if {failed}:
+        if {failed} or ledger.recording is not None:
             return False
         try:
             inputs = pack({members})
@@ -133,6 +133,7 @@ def make_binder(compiled: CompiledProgram, shortcut: Shortcut, args: tuple[Any, 
         buffers="".join(f"{name}, " for name in writer.buffers),
     )
     scope: dict[str, Any] = writer.scope | {
+        "ledger": ledger,
         "backend": ledger.backend,
         "lock": ledger.backend.lock,
         "log": ledger.log,

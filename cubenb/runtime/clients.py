@@ -6,7 +6,7 @@ import operator
 import os
 import sys
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cubenb import backends
 from cubenb.backends.base import Backend, DeviceInfo
@@ -15,6 +15,9 @@ from cubenb.errors import DeviceError
 from cubenb.limits import Limits
 from cubenb.runtime.bridge import Displayed
 from cubenb.runtime.failures import Ledger
+
+if TYPE_CHECKING:
+    from cubenb.runtime.recording import Capture
 
 
 class Client(Displayed):
@@ -73,6 +76,12 @@ class Client(Displayed):
         with self.lock():
             self.ledger.settle()
             self.backend.drain()
+
+    def capture(self) -> Capture:
+        """`with client.capture() as recorded:` records launches and writes, for `recorded.replay()`."""
+        from cubenb.runtime.recording import Capture
+
+        return Capture(self)
 
     def __repr__(self) -> str:
         info = self.info

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,6 +49,8 @@ class CompiledKernel(Displayed):
         self.name: str = kernel.name
         self.uses: Sequence[Use] = ()
         """For each tensor argument in order."""
+        self.seconds = 0.0
+        """How long compiling has taken, the driver's part included."""
         self._loaded: dict[bool, Any] = {}
 
     @property
@@ -89,8 +92,10 @@ class CompiledKernel(Displayed):
     def loaded(self, folded: bool) -> Any:
         """What the back end made of it. Raises what the device has against it, without asking twice."""
         if folded not in self._loaded:
+            start = time.perf_counter()
             if refusal := refusal_from(lambda: self._loaded.setdefault(folded, self._load(folded))):
                 self._loaded[folded] = refusal
+            self.seconds += time.perf_counter() - start
         if isinstance(found := self._loaded[folded], CubeError):
             raise copy.copy(found)
         return found
@@ -110,11 +115,11 @@ class CompiledProgram(CompiledKernel):
 
     ir: Program
 
-    def __init__(self, kernel: Any, client: Client | None, program: Program) -> None:
+    def __init__(self, kernel: Any, client: Client | None, program: Program, seconds: float) -> None:
         super().__init__(kernel, client, program.signature.cube_dim)
         self.ir, self.io, self.signature = program, program.io, program.signature
         self.shared_bytes, self.bindings = program.shared_bytes, len(program.io)
-        self.launches = 0
+        self.seconds, self.launches = seconds, 0
         self.binders: dict[Any, Any] = {}
 
     def name_tensors(self, names: dict[int, str]) -> None:

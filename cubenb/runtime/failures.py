@@ -73,6 +73,8 @@ class Ledger:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.log: list[Entry] = []
+        self.recording: Any = None
+        """The `Recording` that is told of each launch and write, if there is one."""
         self._outcomes: dict[int, Outcome] = {}
         self._walked = -1
         """How far an interrupted walk got."""
@@ -118,6 +120,7 @@ class Ledger:
                 entry = self.log[record]
                 if entry[0] is None:
                     entry[1].marks.clear(entry[1].region)
+                    last = None
                 else:
                     errors = self._errors(entry, outcomes.pop(record)) if record in outcomes else []
                     last = self.apply(entry, errors, inherit=record != first)

@@ -75,7 +75,7 @@ class HostMemory:
         storage = Storage(client, self.size, self.dtype, zeroed=False)
         if self.size:
             with client.lock():
-                client.backend.write(storage.buffer, Region(self.dtype, (self.size,)), self.contents())
+                client.backend.write(storage.buffer, storage.whole(self.dtype), self.contents())
         return storage
 
 

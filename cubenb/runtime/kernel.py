@@ -5,7 +5,10 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
+import io
 import operator
+import pickle
+import time
 from collections.abc import Callable
 from typing import Any, overload
 
@@ -45,6 +48,19 @@ class Kernel(Launchable, CubeFunction):
         caches = "_launchers", "_binders", "_recent_client", "_variants", "_checked", "_binding"
         return {name: value for name, value in super().__getstate__().items() if name not in caches}
 
+    def __reduce__(self) -> Any:
+        """By value, even under plain pickle, since another process can't import a notebook."""
+        import cloudpickle
+
+        class Pickler(cloudpickle.Pickler):
+            def reducer_override(self, value: Any) -> Any:
+                if isinstance(value, Kernel):
+                    return object.__new__, (type(value),), value.__getstate__()
+                return super().reducer_override(value)
+
+        Pickler(stream := io.BytesIO()).dump(self)
+        return pickle.loads, (stream.getvalue(),)
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._forget_launches()
@@ -63,8 +79,9 @@ class Kernel(Launchable, CubeFunction):
         client = default_if_open()
         cube_dim = chosen_cube(1, client.limits if client else Limits.preset("webgpu"))
         signature = Signature(specs, cube_dim, client.target if client else Target(), self.loop_limit)
+        start = time.perf_counter()
         program = check_definition(self, signature, names_may_follow)
-        self._checked = program and CompiledProgram(self, None, program)
+        self._checked = program and CompiledProgram(self, None, program, time.perf_counter() - start)
         return self._checked
 
     def compile(
@@ -93,12 +110,14 @@ class Kernel(Launchable, CubeFunction):
 
         signature, checked = Signature(specs, cube_dim, client.target, self.loop_limit), self._checked
         if checked is not None and checked.signature == signature and checked.ir.captures.unchanged():
-            program = checked.ir
+            program, seconds = checked.ir, checked.seconds
         else:
+            start = time.perf_counter()
             program = compile_program(self, signature)
+            seconds = time.perf_counter() - start
         if len(self._variants) >= MAX_VARIANTS:
             self._drop(next(iter(self._variants)))
-        found = self._variants[key] = CompiledProgram(self, client, program)
+        found = self._variants[key] = CompiledProgram(self, client, program, seconds)
         return found
 
     def _drop(self, key: Any) -> None:

@@ -66,6 +66,16 @@ class Marks:
         self._owners: np.ndarray | None = None
         """For each scalar, its key in `_taints`, or 0. If None, all have the key 1."""
 
+    def __copy__(self) -> Marks:
+        other = Marks(self._size)
+        other.take_over(self)
+        return other
+
+    def take_over(self, other: Marks) -> None:
+        """Become a copy of another's marks."""
+        self.failed, self._taints = other.failed, dict(other._taints)
+        self._owners = None if other._owners is None else other._owners.copy()
+
     def find(self, region: Region) -> list[Taint]:
         return [self._taints[key] for key in self._keys(region) if key]
 

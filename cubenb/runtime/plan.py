@@ -1,8 +1,7 @@
-"""A launch worked out in full, and the general way to run one."""
+"""A launch worked out in full."""
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,15 +10,13 @@ import numpy as np
 
 from cubenb import geometry
 from cubenb.backends.base import Buffer, CountInBuffer, Job
-from cubenb.backends.region import Region
 from cubenb.compiler import ir
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CubeError, ResourceLimitError, Triple
-from cubenb.runtime import failures
 from cubenb.runtime.arguments import Arguments, fitted
 from cubenb.runtime.compiled import CompiledKernel, refusal_from
 from cubenb.runtime.hostarrays import HostArray
-from cubenb.runtime.marks import Taint
+from cubenb.runtime.step import Step
 from cubenb.runtime.tensor import Storage, Tensor
 
 if TYPE_CHECKING:
@@ -53,11 +50,11 @@ class Plan:
         self.cube_dim, self.units, self.folded = shape.cube_dim, launcher.units, shape.folded
         self.program = compiled.ir
         self._shape = shape
-        self._count_tensor = launcher.cube_count if type(launcher.cube_count) is Tensor else None
+        self.count_tensor = launcher.cube_count if type(launcher.cube_count) is Tensor else None
         self._inputs: dict[ir.Input, Any] = (
             {given: self._input(given) for given in self.program.inputs} if self.program else {}
         )
-        for array in self._copied_back():
+        for array in self.copied_back():
             array.check_writable()
 
     def _input(self, given: ir.Input) -> Any:
@@ -70,7 +67,7 @@ class Plan:
             name, (value.shape if given.role == "shape" else value.strides)[given.axis], given.dtype
         )
 
-    def _copied_back(self) -> list[HostArray]:
+    def copied_back(self) -> list[HostArray]:
         pairs = zip(self.compiled.uses, self.arguments.tensors.values(), strict=True)
         return [value for use, value in pairs if use.writes and type(value) is HostArray]
 
@@ -82,12 +79,12 @@ class Plan:
     def shader(self) -> Shader | None:
         return self.compiled.shader
 
-    @functools.cached_property
+    @property
     def cube_count(self) -> Triple:
         """As the kernel sees it. Asking reads a count that is in a tensor."""
-        if self._count_tensor is None:
+        if self.count_tensor is None:
             return self._shape.cube_count
-        x, y, z = self._count_tensor.read(check=False).tolist()
+        x, y, z = self.count_tensor.read(check=False).tolist()
         return x, y, z
 
     @property
@@ -111,7 +108,7 @@ class Plan:
             value._storage: value.dtype for value in self.arguments.tensors.values() if type(value) is Tensor
         }
         return [
-            Tensor(memory, Region(dtypes[memory], (memory.size,))).read(check=False)
+            Tensor(memory, memory.whole(dtypes[memory])).read(check=False)
             if isinstance(memory, Storage)
             else memory.contents().copy()
             for memory in self.arguments.memories
@@ -136,9 +133,9 @@ class Plan:
     @property
     def refusal(self) -> CubeError | None:
         """Why the client would not run it, as far as the host can tell."""
-        return self._refusal(self.cube_count)
+        return self.refusal_for(self.cube_count)
 
-    def _refusal(self, count: Triple) -> CubeError | None:
+    def refusal_for(self, count: Triple) -> CubeError | None:
         if 0 in count:
             return None
         if (error := self.compiled.refusal()) is None:
@@ -167,100 +164,29 @@ class Plan:
             return f"{name}[{geometry.brief((x, y, z))}, {geometry.brief(dim)}]"
         return f"{name}.over({units[0]}, cube_dim={dim[0]})" if math.prod(units[1:]) == 1 else ""
 
-    def job(self, buffers: Sequence[Buffer], loaded: Any = None) -> Job:
+    def job(self, buffers: Sequence[Buffer], loaded: Any = None, count: Triple | None = None) -> Job:
         """The launch as a back end takes it, on buffers of that back end."""
         assert self.program is not None
-        return Job(self.program, loaded, buffers, self._inputs, self.cube_count, self.grid)
+        count = count or self.cube_count
+        return Job(
+            self.program, loaded, buffers, self._inputs, count, self._shape.grid if self.folded else count
+        )
 
     def run(self) -> None:
-        """Launch. With a NumPy argument this waits, copies results back, and raises the root failure."""
-        client, ledger, arguments = self.client, self.client.ledger, self.arguments
-        if self._count_tensor is None and 0 in self.cube_count:
-            return
-        storages = {m: m if isinstance(m, Storage) else m.upload(client) for m in arguments.memories}
-        tensors = {
-            leaf: Tensor(storages[value.memory], value.region, value.width)
-            if type(value) is HostArray
-            else value
-            for leaf, value in arguments.tensors.items()
-        }
-        places = [tensor._place for tensor in tensors.values()]
-        if self._count_tensor is not None:
-            places.append(self._count_tensor._place)
-        if self.compiled.refusal() is None:
-            refusal_from(self.compiled.loaded, self.folded)  # Slow, so other threads mustn't wait for it.
-        with client.lock(self.kernel.name):
-            entry = self.compiled, self.launcher, *places
-            root = self._launch(entry, list(storages.values()), tensors)
-            if not arguments.host_arrays:
-                return
-            last = bool(ledger.log) and ledger.log[-1] is entry
-            # Reading first lets the fault flag ride along.
-            results = [
-                (array, client.backend.read(storages[array.memory].buffer, array.region))
-                for array in (self._copied_back() if root is None else ())
-                if array.size
-            ]
-            found = ledger.settle()
-            if taint := root or (found if last else None):
-                raise failures.raised(taint)
-        for array, result in results:
-            array.array[...] = result
+        if self.count_tensor is not None or 0 not in self.cube_count:
+            Step(self).run()
 
-    def _launch(
-        self, entry: failures.Entry, storages: list[Storage], tensors: dict[int, Tensor]
-    ) -> Taint | None:
-        """Start the launch or put its failure on its outputs. Gives the root failure, if known by now."""
-        ledger, compiled, backend = self.client.ledger, self.compiled, self.client.backend
-        prints = self.program is not None and self.program.prints
-        if prints:
-            ledger.settle()  # An interrupted launch may have left lines of its own.
-        ledger.next_record()  # A full log settles here, which may fail some of these tensors.
-        on_device = self._count_tensor is not None and backend.reads_counts and self.program is not None
-        on_device = on_device and compiled.refusal() is None and not _any_failed(entry)
-        count = (1, 1, 1) if on_device else self.cube_count  # Reading a count settles the log too.
-        refusal = self._refusal(count) or refusal_from(self._prepare, tensors) if 0 not in count else None
-        root = None
-        if refusal is not None or _any_failed(entry):
-            ledger.settle()
-            if 0 in count and not (self._count_tensor is not None and self._count_tensor.failure()):
-                return None
-            root = ledger.apply(entry, [refusal] if refusal else [])
-            if refusal is not None or root is not None and root.failure.error.is_refusal:
-                return root
-        if 0 in count:
-            return root
-        record = ledger.next_record()
-        ledger.log.append(entry)
-        try:
-            self._start(record, storages, tensors, on_device)
-        except BaseException as error:
-            ledger.abandon(record, error)
-            raise
-        if prints:
-            found = ledger.settle()
-            return root or found
-        return root
+    def prepare(self, tensors: list[Tensor]) -> Any:
+        """What `dispatch` needs. It raises what only the device can have against the launch."""
+        return self.compiled.loaded(self.folded)
 
-    def _prepare(self, tensors: dict[int, Tensor]) -> None:
-        """Raise what only the device can have against the launch."""
-        self.compiled.loaded(self.folded)
-
-    def _start(
-        self, record: int, storages: list[Storage], tensors: dict[int, Tensor], on_device: bool
+    def dispatch(
+        self,
+        prepared: Any,
+        buffers: list[Buffer],
+        count: Triple,
+        count_from: CountInBuffer | None,
+        record: int,
     ) -> None:
-        assert self.program is not None
-        buffers, loaded = [storage.buffer for storage in storages], self.compiled.loaded(self.folded)
-        if on_device and (tensor := self._count_tensor) is not None:
-            most_in_all = geometry.MAX_UNITS // math.prod(self.cube_dim)
-            source = CountInBuffer(
-                tensor._buffer, tensor.region, self.client.limits.max_cube_count, most_in_all
-            )
-            job = Job(self.program, loaded, buffers, self._inputs, (1, 1, 1), count_from=source)
-        else:
-            job = self.job(buffers, loaded)
-        self.client.backend.launch(job, record)
-
-
-def _any_failed(entry: failures.Entry) -> bool:
-    return any(place.marks.failed for place in entry[2:])
+        job = self.job(buffers, prepared, count)
+        self.client.backend.launch(job._replace(count_from=count_from) if count_from else job, record)

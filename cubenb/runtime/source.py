@@ -9,7 +9,7 @@ from typing import Any
 from cubenb import geometry
 from cubenb.backends.base import Binding, Range
 from cubenb.dtypes import BY_NUMPY
-from cubenb.errors import CompilationError, Span
+from cubenb.errors import CompilationError, Span, Triple
 from cubenb.runtime.arguments import Arguments
 from cubenb.runtime.clients import Client, checked_client
 from cubenb.runtime.compiled import CompiledKernel
@@ -18,7 +18,7 @@ from cubenb.runtime.failures import Use
 from cubenb.runtime.hostarrays import HostArray
 from cubenb.runtime.launcher import Launchable, Launcher, checked_triple
 from cubenb.runtime.plan import Plan
-from cubenb.runtime.tensor import Storage, Tensor
+from cubenb.runtime.tensor import Tensor
 
 
 class Source(Launchable):
@@ -193,30 +193,28 @@ class TextPlan(Plan):
     def _bound(self) -> list[tuple[Resource, Any]]:
         return list(zip(self.compiled.resources, self.arguments.tensors.values(), strict=False))
 
-    def _copied_back(self) -> list[HostArray]:
+    def copied_back(self) -> list[HostArray]:
         return [
             v for resource, v in self._bound() if resource.access == "read_write" and type(v) is HostArray
         ]
 
-    def _prepare(self, tensors: dict[int, Tensor]) -> None:
+    def prepare(self, tensors: list[Tensor]) -> Any:
         ranges = [
             Range(
                 tensor._buffer,
                 tensor.region.offset * tensor.dtype.itemsize,
                 tensor.nbytes + -tensor.nbytes % 4,
             )
-            for tensor in tensors.values()
+            for tensor in tensors
         ]
         loaded = self.compiled.loaded(False)
         try:
-            self._bound_text = self.client.backend.bind_text(loaded, ranges)
+            return self.client.backend.bind_text(loaded, ranges)
         except CompilationError as error:
             raise self.compiled.rejection(error) from None
 
-    def _start(
-        self, record: int, storages: list[Storage], tensors: dict[int, Tensor], on_device: bool
-    ) -> None:
-        self.client.backend.launch_text(self._bound_text, self.cube_count)
+    def dispatch(self, prepared: Any, buffers: Any, count: Triple, count_from: Any, record: int) -> None:
+        self.client.backend.launch_text(prepared, count)
 
 
 def _check_binding(resource: Resource, value: Tensor | HostArray, alignment: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import math
 import operator
 from collections.abc import Iterator
@@ -21,21 +22,29 @@ from cubenb.runtime.clients import Client, checked_client, default_client
 from cubenb.runtime.marks import Marks, Place
 from cubenb.vocabulary.types import MAX_VECTOR_WIDTH
 
+births = itertools.count()
+
 
 class Storage:
     """One buffer of a client, which goes back to it with the last tensor that uses it."""
 
-    __slots__ = ("buffer", "client", "marks", "size")
+    __slots__ = ("birth", "blank", "buffer", "client", "marks", "size")
 
     def __init__(self, client: Client, size: int, dtype: np.dtype, zeroed: bool) -> None:
         check_size(client, size, dtype)
         self.client, self.size, self.marks = client, size, Marks(size)
+        self.birth = next(births)
+        self.blank = False
+        """Whether it was made with no contents at all."""
         with client.lock():
             try:
                 self.buffer = client.backend.allocate(size * dtype.itemsize, zeroed)
             except DeviceError:
                 gc.collect()  # Python doesn't know how much the tensors in its garbage hold.
                 self.buffer = client.backend.allocate(size * dtype.itemsize, zeroed)
+
+    def whole(self, dtype: np.dtype) -> Region:
+        return Region(dtype, (self.size,))
 
     def __del__(self) -> None:
         if hasattr(self, "buffer"):
@@ -165,6 +174,8 @@ class Tensor(Elements, Displayed, vocabulary.Tensor):
         """Replace the contents, after the launches made so far. That clears any failure of this part."""
         array = hostdata.as_replacement(data, self.region.dtype, self.region.shape)
         with self.client.lock(self):
+            if self.client.ledger.recording is not None:
+                self.client.ledger.recording.add_write(self, array)
             self.client.ledger.note_write(self._place)
             if array.size:
                 self.client.backend.write(self._buffer, self.region, array)
@@ -312,4 +323,6 @@ def zeros(shape: Any, dtype: Any = "f4", client: Client | None = None) -> Tensor
 
 def empty(shape: Any, dtype: Any = "f4", client: Client | None = None) -> Tensor:
     """A tensor that nothing has written. The simulator reports a kernel that reads it before then."""
-    return _new(hostdata.checked_shape(shape), hostdata.checked_dtype(dtype), client, zeroed=False)
+    made = _new(hostdata.checked_shape(shape), hostdata.checked_dtype(dtype), client, zeroed=False)
+    made._storage.blank = True
+    return made

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import pickle
 import threading
 import time
 from typing import NamedTuple
@@ -350,17 +351,22 @@ def test_a_plan_runs_nothing(client):
     assert not out.read().any()
 
 
-def test_a_launched_kernel_survives_cloudpickle(client):
-    step = 3
+@pytest.mark.parametrize("dumps", [pickle.dumps, cloudpickle.dumps])
+def test_a_launched_kernel_pickles_with_its_helpers(client, dumps):
+    size = 3
+
+    @cube
+    def step():
+        return size
 
     @cube(loop_limit=99)
     def bump(out):
-        out[0] += step
+        out[0] += step()
 
     out = cb.zeros(1)
     for _ in range(WARM):
         bump[1, 1](out)
-    revived = cloudpickle.loads(cloudpickle.dumps(bump))
+    revived = pickle.loads(dumps(bump))
     revived[1, 1](out)
     assert out.item() == 3 * (WARM + 1) and revived.loop_limit == 99
 

@@ -6,7 +6,7 @@ import functools
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from wgpu import BufferUsage
@@ -41,14 +41,8 @@ _PLANE_RANGES = {_AMD: (32, 64), _INTEL: (8, 32)}
 """These makers' drivers pick a plane size for each shader, so one sample doesn't settle it."""
 MAX_BINDINGS = 1024
 """Some drivers offer half a million, far more than a launch takes as arguments."""
+_RECORD_STARTS = range(report.record_start(0), report.LINES_START, report.RECORD_WORDS)
 _U32 = np.dtype("u4")
-
-
-class Loaded(NamedTuple):
-    shader: Shader
-    compiled: Compiled
-    folded: bool
-    dispatch: Any
 
 
 class WgpuBackend(Backend):
@@ -139,6 +133,9 @@ class WgpuBackend(Backend):
             self._unchecked.clear()
         return data
 
+    def copy(self, source: native.Buffer, target: native.Buffer, whole: Region) -> None:
+        self.queue.add(native.copy(source, 0, target, 0, source.size))
+
     def flush(self) -> None:
         self.queue.flush()
 
@@ -168,7 +165,7 @@ class WgpuBackend(Backend):
         self.queue.idle()
         return self.queue.interrupted
 
-    def load(self, program: ir.Program, folded: bool) -> Loaded:
+    def load(self, program: ir.Program, folded: bool) -> Shortcut:
         from cubenb.compiler.wgsl import write_shader
 
         shader = write_shader(program, folded=folded)
@@ -185,7 +182,7 @@ class WgpuBackend(Backend):
         except CompilationError as error:
             reason = f"the device rejected the shader for {program.name}:\n{error.reason}"
             raise CompilationError(reason, fix='cb.client("simulator") runs any valid kernel') from None
-        return Loaded(shader, compiled, folded, self._dispatcher(shader, compiled, folded))
+        return Shortcut(shader, self._dispatcher(shader, compiled, folded))
 
     def _dispatcher(self, shader: Shader, compiled: Compiled, folded: bool) -> Any:
         """The function behind every launch of one shader, with all that it needs at hand."""
@@ -205,22 +202,29 @@ class WgpuBackend(Backend):
 
         return dispatch
 
-    def shortcut(self, loaded: Loaded) -> Shortcut:
-        return Shortcut(loaded.shader, loaded.dispatch)
+    def shortcut(self, loaded: Shortcut) -> Shortcut:
+        return loaded
 
     def launch(self, job: Job, record: int) -> None:
-        shader, _, folded, dispatch = job.loaded
-        known = {
-            (given.role, given.dtype, given.leaf, given.axis): value for given, value in job.inputs.items()
-        }
-        own = {"record": report.record_start(record), "cubes": job.cube_count[0], "zero": 0}
-        values = [own[member.role] if member.role in own else known[member] for member in shader.members]
-        grid: Any = job.grid
         if job.count_from is not None:
-            grid = self._check_count(job.count_from, record)
+            job = job._replace(grid=self._check_count(job.count_from, record))  # type: ignore[arg-type]
         if job.program.prints:
-            self._printer = record, shader
-        dispatch(tuple(job.buffers), struct.pack(shader.layout, *values), grid, record)
+            self._printer = record, job.loaded.shader
+        self.repeater(job)(record)
+
+    def repeater(self, job: Job) -> Callable[[int], None]:
+        shader, dispatch, buffers, grid = job.loaded.shader, job.loaded.dispatch, tuple(job.buffers), job.grid
+        known = {(one.role, one.dtype, one.leaf, one.axis): value for one, value in job.inputs.items()}
+        own = {"record": 0, "cubes": job.cube_count[0], "zero": 0}
+        values = [own[member.role] if member.role in own else known[member] for member in shader.members]
+        slot = next(place for place, member in enumerate(shader.members) if member.role == "record")
+        pack = struct.Struct(shader.layout).pack
+
+        def repeat(record: int) -> None:
+            values[slot] = _RECORD_STARTS[record]
+            dispatch(buffers, pack(*values), grid, record)
+
+        return repeat
 
     @functools.cached_property
     def _count_checker(self) -> tuple[Compiled, native.Buffer]:

@@ -24,7 +24,7 @@ class Memory:
 
     def __init__(self, queue: Queue, pipelines: Pipelines, budget: Budget) -> None:
         self._queue, self._pipelines, self._budget = queue, pipelines, budget
-        self._most_kept = 2**32 if budget.limit is None else min(2**28, budget.limit // 8)
+        self._most_kept = 2**31 if budget.limit is None else min(2**28, budget.limit // 8)
         self._all: set[native.Buffer] = set()
         """Without this, collecting a cycle with a tensor in it would release the buffer as it is freed."""
         self._freed: deque[native.Buffer] = deque()
