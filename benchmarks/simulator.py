@@ -112,9 +112,9 @@ def compare(problem, peer, *kernels):
 
 def at_scale(kernel, units=2**24):
     """The rate of a large launch and of its trace, and the most that each allocates besides the tensors."""
-    geometry, (a, x, y), _ = axpy_problem(units)
-    args = a, cb.tensor(x), cb.tensor(y)
-    for name, run in ("launch", kernel[geometry]), ("trace", kernel[geometry].trace):
+    _, (a, x, y), _ = axpy_problem(units)
+    args, launch = (a, cb.tensor(x), cb.tensor(y)), kernel.over(units)
+    for name, run in ("launch", launch), ("trace", launch.trace):
         start = time.perf_counter()
         run(*args)
         rate = units / (time.perf_counter() - start)
@@ -123,6 +123,7 @@ def at_scale(kernel, units=2**24):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         print(f"{kernel.name:14}{name:8}{units:>12,}{rate:>14,.0f}{peak / 2**20:>10,.0f}")
+    np.testing.assert_allclose(args[2].read(), y + 2 * a * x, rtol=1e-5)
 
 
 def main():

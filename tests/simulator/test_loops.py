@@ -94,6 +94,52 @@ def test_one_unit_counts_to_100_000(impatient):
     assert out[0] == 100_000
 
 
+@cube
+def counting(how: Comptime, out, n):
+    k = ABSOLUTE_POS
+    if how == "grid stride":
+        while k < n:
+            k += CUBE_COUNT * CUBE_DIM
+    elif how == "continue":
+        while k < n:
+            k += 1
+            if k % 3 == 0:
+                continue
+            out[ABSOLUTE_POS] += 1
+    elif how == "down to a return":
+        while True:
+            if k * k > n * n:
+                out[ABSOLUTE_POS] = -k
+                return
+            k -= 1
+    elif how == "continue skips the step":
+        while k < n:
+            out[ABSOLUTE_POS] += 1
+            if out[ABSOLUTE_POS] > 3:
+                continue
+            k += 1
+    elif how == "continue skips the exit":
+        while True:
+            k += 1
+            if k > 3:
+                continue
+            if k > n:
+                break
+    out[ABSOLUTE_POS] = k
+
+
+@pytest.mark.parametrize("how", ["grid stride", "continue", "down to a return"])
+def test_loops_that_count_may_take_as_long_as_they_need(impatient, how):
+    out = np.zeros(4, "i4")
+    counting[2, 2](how, out, 400)
+    assert out.min() >= 400
+
+
+@pytest.mark.parametrize("how", ["continue skips the step", "continue skips the exit"])
+def test_loops_that_only_seem_to_count_are_given_up(impatient, how):
+    assert "gave up" in fault_of(counting[2, 2], how, np.zeros(4, "i4"), 400).detail
+
+
 @pytest.mark.parametrize("geometry", [(1, 1), (4096, 256)])
 def test_a_loop_that_misses_its_end_is_given_up(impatient, geometry):
     fault = fault_of(count_to[geometry], np.zeros(np.prod(geometry), "i4"), 7, 2)

@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 
 import cubenb as cb
+from cubenb.backends.simulator import memory
 from cubenb.lang import *
 
 CUBES, UNITS, PLANE, CELLS = 3, 8, 4, 3
 
 
 @cube
-def scripted(script: Comptime, in_shared: Comptime, places, cubes, memory, sink):
+def scripted(script: Comptime, in_shared: Comptime, places, cubes, tensor, sink):
     """Does what the script says, each unit at the place that a table gives it, if any."""
-    cells = shared_array(CELLS, i32) if in_shared else memory
+    cells = shared_array(CELLS, i32) if in_shared else tensor
     total = 0
     for step in unroll(range(len(script))):
         if script[step][0] == "sync_cube":
@@ -158,6 +159,24 @@ def test_overlapping_arguments_race_but_identical_or_disjoint_ones_do_not(chunki
         assert "don't overlap" in races[0].fix
 
 
+def test_rows_of_ones_own_are_safe_but_a_row_and_a_column_are_not(chunking):
+    @cube
+    def own_row(m):
+        m[ABSOLUTE_POS, 0] += m[ABSOLUTE_POS, 1]
+
+    @cube
+    def crossed(m):
+        m[ABSOLUTE_POS, 0] += m[1, ABSOLUTE_POS]
+
+    @cube
+    def by_x(m):
+        m[ABSOLUTE_POS_X, 0] += 1
+
+    m = cb.zeros((4, 4))
+    launches = own_row[2, 2], crossed[2, 2], by_x[2, 2], by_x[(2, 2), 2]
+    assert [len(launch.trace(m).errors) for launch in launches] == [0, 1, 0, 1]
+
+
 def test_a_vector_view_races_with_a_scalar_view_lane_by_lane(simulator):
     @cube
     def mixed(vectors, scalars, place):
@@ -245,7 +264,9 @@ def test_an_update_without_an_atomic_is_one_finding_that_asks_for_one(chunking):
     assert "atomic_add(total, index, value)" in race.fix
 
 
-def test_more_reads_than_are_deferred_still_race(simulator):
+def test_more_reads_than_are_deferred_still_race(simulator, monkeypatch):
+    monkeypatch.setattr(memory, "MAX_DEFERRED_BYTES", 10_000)
+
     @cube
     def late(out):
         slots = shared_array(300, i32)

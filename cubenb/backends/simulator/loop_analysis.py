@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import ChainMap
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
@@ -61,71 +62,96 @@ class Forecast:
     """Looks ahead in a loop that steps integers by fixed amounts, and has an exit that only they decide."""
 
     def __init__(self, loop: ir.Loop) -> None:
-        inside = list(ir.walk(loop.body))
-        changing = {value for statement in inside for value in results_of(statement)}
-        self._computes: list[ir.Compute] = []
-        self._exits: list[tuple[ir.Value, bool]] = []
-        self._steps: dict[ir.Value, ir.Compute] = {}
-        if any(isinstance(each, ir.Jump) and each.again and each.target is loop for each in inside):
-            return
-        self._find_counters(loop, inside, changing)
+        self._loop = loop
+        self._inside = list(ir.walk(loop.body))
+        changing = {value for statement in self._inside for value in results_of(statement)}
+        self._fixed = _computable(self._inside, changing)
+        """What the loop computes afresh in each pass, always with the same result."""
+        changing -= {compute.result for compute in self._fixed}
+        self._steps = self._counters(changing)
         unknown = changing - set(self._steps)
-        blocks_inside = {statement for statement in inside if isinstance(statement, ir.Block)}
-        for statement in loop.body:
-            if isinstance(statement, ir.Assign):
-                unknown.update(statement.targets)
-            elif isinstance(statement, ir.Compute) and unknown.isdisjoint(statement.args):
-                self._computes.append(statement)
-                unknown.discard(statement.result)
-            elif isinstance(statement, ir.If) and statement.condition not in unknown:
-                for arm, when in ((statement.then, True), (statement.otherwise, False)):
-                    if arm and isinstance(arm[-1], ir.Jump) and arm[-1].target not in blocks_inside:
-                        self._exits.append((statement.condition, when))
-
-    def _find_counters(self, loop: ir.Loop, inside: list[ir.Statement], changing: set[ir.Value]) -> None:
-        """Find the variables whose one assignment between passes adds or subtracts a fixed amount."""
-        computes = {each.result: each for each in inside if isinstance(each, ir.Compute)}
-        on_exit = {
-            statement
-            for branch in loop.body
-            if isinstance(branch, ir.If)
-            for arm in branch.bodies()
-            if arm and isinstance(arm[-1], ir.Jump)
-            for statement in arm
-        }
-        assigns = [
-            each for each in inside if isinstance(each, ir.Assign | ir.Declare) and each not in on_exit
+        always = list(itertools.takewhile(self._goes_on, loop.body))
+        self._computes = _computable(always, unknown)
+        unknown -= {compute.result for compute in self._computes}
+        self._exits = [
+            (branch.condition, when)
+            for branch in always
+            if isinstance(branch, ir.If) and branch.condition not in unknown
+            for arm, when in ((branch.then, True), (branch.otherwise, False))
+            if arm and self._leaves(arm[-1])
         ]
-        targets = [target for assign in assigns for target in results_of(assign)]
-        for assign in (each for each in loop.body if isinstance(each, ir.Assign)):
-            for var, value in zip(assign.targets, assign.values, strict=True):
-                step = computes.get(value)  # type: ignore[call-overload]
-                if step is None or not var.dtype.is_integer or targets.count(var) > 1:
-                    continue
-                moving = [arg for arg in step.args if arg in changing]
-                name = step.operation.name
-                if moving == [var] and (name == "add" or (name == "subtract" and step.args[0] is var)):
-                    self._steps[var] = step
+
+    def _is_continue(self, statement: ir.Statement) -> bool:
+        return isinstance(statement, ir.Jump) and statement.again and statement.target is self._loop
+
+    def _goes_on(self, statement: ir.Statement) -> bool:
+        """Whether a unit that stays in the loop surely reaches the next statement."""
+        return not any(map(self._is_continue, ir.walk([statement])))
+
+    def _leaves(self, statement: ir.Statement) -> bool:
+        return isinstance(statement, ir.Jump) and not statement.again and statement.target not in self._inside
+
+    def _counters(self, changing: set[ir.Value]) -> dict[ir.Value, ir.Compute]:
+        """The variables to which every path to the next pass adds one fixed amount, or subtracts it."""
+        computes: dict[ir.Value, ir.Compute] = {
+            c.result: c for c in self._inside if isinstance(c, ir.Compute)
+        }
+        bodies = [self._loop.body, *(body for statement in self._inside for body in statement.bodies())]
+        ends = [body[:-1] for body in bodies if body and self._is_continue(body[-1])]
+        if not self._loop.body or not isinstance(self._loop.body[-1], ir.Jump):
+            ends.append(self._loop.body)
+        paths = [
+            dict(zip(end[-1].targets, end[-1].values, strict=True))
+            if end and isinstance(end[-1], ir.Assign)
+            else {}
+            for end in ends
+        ]
+        counters: dict[ir.Value, ir.Compute] = {}
+        for var in paths[0] if paths else ():
+            steps = [computes[path[var]] for path in paths if path.get(var) in computes]
+            if len(steps) < len(paths) or len({(step.operation, step.args) for step in steps}) > 1:
+                continue
+            name, args = steps[0].operation.name, steps[0].args
+            is_step = name == "add" or (name == "subtract" and args[0] is var)
+            if is_step and var.dtype.is_integer and [arg for arg in args if arg in changing] == [var]:
+                counters[var] = steps[0]
+        return counters
 
     def passes_left(self, values: Mapping[ir.Value, Data], unit: tuple[int, int], most: int) -> int | None:
         """A number of passes within which the unit surely leaves, if there is one up to `most`."""
         if not self._exits:
             return None
-        fixed = _OneUnit(values, unit)
+        now = _OneUnit(values, unit)
+        _run(self._fixed, now)
         for first in range(0, most + 1, FORECAST_BLOCK):
             passes = np.arange(first, min(first + FORECAST_BLOCK, most + 1))
-            known: ChainMap[ir.Value, Data] = ChainMap({}, fixed)
+            later: ChainMap[ir.Value, Data] = ChainMap({}, now)
             for var, step in self._steps.items():
-                (amount,) = (fixed[arg] for arg in step.args if arg is not var)
-                known[var] = step.operation.evaluate(
-                    [fixed[var], passes.astype(var.dtype.numpy) * amount], var.dtype
+                (amount,) = (now[arg] for arg in step.args if arg is not var)
+                later[var] = step.operation.evaluate(
+                    [now[var], passes.astype(var.dtype.numpy) * amount], var.dtype
                 )
-            for compute in self._computes:
-                args = [known[arg] for arg in compute.args]
-                known[compute.result] = compute.operation.evaluate(args, compute.result.dtype)
-            if any((known[condition] == when).any() for condition, when in self._exits):
+            _run(self._computes, later)
+            if any((later[condition] == when).any() for condition, when in self._exits):
                 return int(passes[-1])
         return None
+
+
+def _computable(statements: list[ir.Statement], unknown: set[ir.Value]) -> list[ir.Compute]:
+    """The computations that need none of the unknown values, but for each other's results."""
+    found, unknown = [], set(unknown)
+    for statement in statements:
+        if isinstance(statement, ir.Compute) and unknown.isdisjoint(statement.args):
+            found.append(statement)
+            unknown.discard(statement.result)
+    return found
+
+
+def _run(computes: list[ir.Compute], known: MutableMapping[ir.Value, Data]) -> None:
+    for compute in computes:
+        known[compute.result] = compute.operation.evaluate(
+            [known[arg] for arg in compute.args], compute.result.dtype
+        )
 
 
 class _OneUnit(dict[ir.Value, Data]):

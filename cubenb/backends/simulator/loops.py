@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -41,7 +41,8 @@ class Meter:
         self.limit = limit
         self.total = 0
         """The passes that any unit made."""
-        self._spent: Data = np.int64(0)
+        self._count: Any = np.int32 if limit < 2**30 else np.int64
+        self._spent: Data = self._count(0)
         self._units: Active | None = None
         self._settled = 0
         self._safe_until = limit
@@ -65,7 +66,7 @@ class Meter:
 
     def _settle(self) -> None:
         if self._units is not None:
-            self._spent = self._spent + self._units.flags * np.int64(self.total - self._settled)
+            self._spent = self._spent + self._units.flags * self._count(self.total - self._settled)
         self._settled = self.total
 
 

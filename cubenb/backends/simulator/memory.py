@@ -15,7 +15,8 @@ from cubenb.backends.simulator.units import Active, Chunk, Data, alike_in_cubes,
 from cubenb.compiler import ir
 from cubenb.errors import FaultKind
 
-MAX_DEFERRED_READS = 128
+MAX_DEFERRED_BYTES = 2**24
+"""For the reads of one shared array that wait for their stamps."""
 
 
 class Visit(NamedTuple):
@@ -243,13 +244,13 @@ class SharedMemory(GlobalMemory):
         self.begin(chunk, clock)
         self._alike = True
         self._deferred: list[Visit] = []
+        self._deferred_bytes = 0
 
     def before_barrier(self, orders_everything: bool) -> None:
         if orders_everything:
             self._deferred.clear()
             self._shadow.forget()
-        else:
-            self._stamp_deferred()
+        self._stamp_deferred()
         if self._written is not None and self._written.all():
             self._written = None
 
@@ -266,13 +267,15 @@ class SharedMemory(GlobalMemory):
             super()._watch_read(visit)
             return
         self._deferred.append(visit._replace(indices=[]))
-        if len(self._deferred) == MAX_DEFERRED_READS:
+        self._deferred_bytes += visit.address.nbytes + visit.units.flags.nbytes * 32 + 512
+        if self._deferred_bytes > MAX_DEFERRED_BYTES:
             self._stamp_deferred()
 
     def _stamp_deferred(self) -> None:
         for visit in self._deferred:
             self._shadow.record("read", *self._touches(visit))
         self._deferred.clear()
+        self._deferred_bytes = 0
 
     def _touches(self, visit: Visit) -> list[Touch]:
         if self._alike:

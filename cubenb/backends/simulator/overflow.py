@@ -63,7 +63,9 @@ def overflow_in(
     for condition, when in _matters_when(plan).get(statement.result, ()) if units else ():
         if units and condition in values:
             units = units.where(values[condition] == when)
-    return units and Overflow(ir.Site("overflow", statement.span, detail, fix), units, [*args, result])
+    if units is None:
+        return None
+    return Overflow(ir.Site("overflow", statement.span, detail, fix), units, [*args, result])
 
 
 @functools.lru_cache(maxsize=1)

@@ -48,6 +48,10 @@ class Plan:
         self.names = _unique_names(self.arrays)
         self.used = {value for statement in statements for value in statement.operands()}
         self.syncs_planes = any(isinstance(each, ir.Barrier) and each.scope == "plane" for each in statements)
+        self.has_barrier = any(
+            isinstance(each, ir.Barrier) or (isinstance(each, ir.Load) and each.uniform)
+            for each in statements
+        )
         self._originals: dict[ir.Value, ir.Value] = {}
         for each in statements:
             if isinstance(each, ir.Compute) and each.operation.name == "copy":

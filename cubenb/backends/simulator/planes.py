@@ -50,7 +50,9 @@ def combine(action: str, grid: Grid, active: Active, args: list[Data]) -> list[D
         first = grid.by_plane(active.flags, False).argmax(axis=2)[:, :, None]
         return [_by_unit(grid, first == np.arange(grid.plane_dim))]
     if action == "ballot":
-        octets = np.packbits(_lanes(grid, active, args[0], np.False_), axis=2, bitorder="little")
+        octets = np.packbits(
+            _lanes(grid, active, args[0], np.False_)[:, :, : 32 * BALLOT_WORDS], axis=2, bitorder="little"
+        )
         words = np.zeros((*octets.shape[:2], BALLOT_WORDS), "<u4")
         words.view(np.uint8)[:, :, : octets.shape[2]] = octets
         return [_by_unit(grid, words[:, :, word, None]) for word in range(BALLOT_WORDS)]

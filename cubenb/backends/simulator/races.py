@@ -34,14 +34,15 @@ def kinds_that_may_race(plan: Plan, accesses: list[ir.Access], grid: Grid) -> se
 
 
 def _each_keeps_to_its_own(plan: Plan, accesses: list[ir.Access], grid: Grid) -> bool:
-    """Whether every access is to the one element that the unit's absolute position names."""
-    ways = {(access.array, plan.index_key(access)) for access in accesses}
-    if len(ways) != 1:
+    """Whether every access is to the element, or within the row, that the unit's own position names."""
+    array = accesses[0].array
+    if not array.dense or any(access.array is not array for access in accesses):
         return False
-    ((array, index),) = ways
+    axes = zip(*map(plan.index_key, accesses), strict=True)
+    agreed = {parts[0] for parts in axes if len(set(parts)) == 1}
     extents = zip("XYZ", grid.cube_count, grid.cube_dim, strict=True)
-    axes = {f"ABSOLUTE_POS_{letter}" for letter, count, dim in extents if count * dim > 1}
-    return array.dense and ("ABSOLUTE_POS" in index or axes.issubset(index))
+    by_axis = {f"ABSOLUTE_POS_{letter}" for letter, count, dim in extents if count * dim > 1}
+    return any(own <= agreed for own in ({"ABSOLUTE_POS"}, {"CUBE_POS", "UNIT_POS"}, by_axis))
 
 
 class Clock:
@@ -56,6 +57,7 @@ class Clock:
         self._who_mask = (1 << self._who_bits) - 1
         self._tick = 1 << (self._who_bits + len(plan.accesses).bit_length())
         self.now = self._tick
+        self._dtype = np.int64 if plan.has_barrier or self._tick >= 2**31 else np.int32
         self._cube_barrier: Data = np.int64(0)
         """For each cube, the time of its last barrier. Stamps from before it are smaller."""
         self._plane_barrier = np.zeros((chunk.cubes, chunk.grid.planes), np.int64)
@@ -64,7 +66,8 @@ class Clock:
 
     @cached_property
     def who(self) -> Data:
-        return ((self._chunk.first + self._chunk.rows) << self._unit_bits) + np.arange(self._chunk.grid.units)
+        cubes: Data = (self._chunk.first + self._chunk.rows).astype(self._dtype)
+        return (cubes << self._unit_bits) + np.arange(self._chunk.grid.units, dtype=self._dtype)
 
     def stamps(self, access: ir.Access, units: Active) -> np.ndarray:
         who = units.pick(self.who[: units.shape[0]])
@@ -95,11 +98,13 @@ class Clock:
 
         It is 0 for one that is ordered, else 1 in the same plane, 2 in the same cube and 3 in another.
         """
-        if not earlier.any():
+        if len(earlier) == 1 and not (earlier.item() ^ stamps.item()) & self._who_mask:
+            return None
+        if not np.count_nonzero(earlier):
             return None
         difference = (earlier ^ stamps) & self._who_mask
         unordered = (difference != 0) & (earlier != 0)
-        if not unordered.any():
+        if not np.count_nonzero(unordered):
             return None
         other_cube = difference >= self.cube_step
         other_plane: Data = np.True_
@@ -113,7 +118,7 @@ class Clock:
             in_plane = np.maximum(barrier, self._plane_barrier[cube - self._chunk.first, unit // width])
             barrier = np.where(other_plane, barrier, in_plane)
         unordered &= other_cube | (earlier >= barrier)
-        return unordered * (np.uint8(1) + other_plane + other_cube) if unordered.any() else None
+        return unordered * (np.uint8(1) + other_plane + other_cube) if np.count_nonzero(unordered) else None
 
 
 class Touch:
@@ -145,8 +150,8 @@ class Clash(NamedTuple):
 class _Witnesses:
     """The two stamps of each cell, for one kind of access. Pages that nothing touches take no memory."""
 
-    def __init__(self, cells: int) -> None:
-        self.latest = np.zeros(cells, np.int64)
+    def __init__(self, cells: int, dtype: np.dtype) -> None:
+        self.latest = np.zeros(cells, dtype)
         self.farthest: np.ndarray | None = None
 
     def unordered(self, touch: Touch) -> Clash | None:
@@ -186,7 +191,7 @@ class _Witnesses:
                 reach = np.maximum(reach, distance)
         if farthest is not None:
             if self.farthest is None:
-                self.farthest = np.zeros(len(self.latest), np.int64)
+                self.farthest = np.zeros(len(self.latest), self.latest.dtype)
             self.farthest[key] = farthest
         self.latest[key] = stamps
         return last
@@ -214,7 +219,7 @@ class Shadow:
     def record(self, kind: Kind, touch: Touch) -> Clash | None:
         """Remember a touch, and give its conflict with itself."""
         if kind not in self._witnesses:
-            self._witnesses[kind] = _Witnesses(self._cells)
+            self._witnesses[kind] = _Witnesses(self._cells, touch.stamps.dtype)
         self._recent.add(kind)
         last = self._witnesses[kind].record(touch)
         if last is None or kind != "write":
@@ -237,4 +242,4 @@ class Shadow:
 
 
 def _repeated(stamps: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return np.where(stamps, stamps + steps, 0).reshape(-1)
+    return np.where(stamps, stamps + steps.astype(stamps.dtype), 0).reshape(-1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cubenb.backends.simulator.memory import Visit
 from cubenb.backends.simulator.records import BANK_BYTES, BANKS, SEGMENT_BYTES
 from cubenb.backends.simulator.units import Active, Chunk, Data
+from cubenb.compiler import ir
 
 _NONE = np.intp(-1)
 
@@ -20,6 +22,9 @@ class Cost(NamedTuple):
     transactions: int = 0
     ideal: int = 0
     worst: int = 0
+
+    def times(self, count: int) -> Cost:
+        return Cost(self.requests * count, self.transactions * count, self.ideal * count, self.worst)
 
     def plus(self, other: Cost) -> Cost:
         return Cost(
@@ -49,12 +54,24 @@ def _blocks(elements: np.ndarray, size: int, block: int) -> np.ndarray:
 
 
 def cost_of(visit: Visit, chunk: Chunk) -> Cost:
-    """The cost over all the planes of a chunk. Where all cubes use the same addresses, one stands for all."""
+    """The cost over a whole chunk. Where cubes or planes use the same addresses, one stands for all."""
     array, units = visit.access.array, visit.units
+    if visit.address.ndim:
+        address = visit.address if units.mask is None else units.blend(visit.address, _NONE)
+        planes = chunk.grid.by_plane(address, _NONE)
+        cost = _cost(np.sort(planes.reshape(-1, planes.shape[2]), axis=1), array)
+        return cost.times(chunk.cubes // len(planes))
+    return _cost_of_one(int(visit.address) % BANKS, array).times(count_planes(units, chunk))
+
+
+@functools.lru_cache(maxsize=256)
+def _cost_of_one(address: int, array: ir.Array) -> Cost:
+    return _cost(np.array([[address]]), array)
+
+
+def _cost(elements: np.ndarray, array: ir.Array) -> Cost:
+    """For a sorted row of addresses from each plane."""
     size = array.lanes * array.dtype.numpy.itemsize
-    address = visit.address if units.mask is None else units.blend(visit.address, _NONE)
-    planes = chunk.grid.by_plane(address, _NONE)
-    elements = np.sort(planes.reshape(-1, planes.shape[2]), axis=1)
     distinct_bytes = np.count_nonzero(_firsts(elements), axis=1) * size
     if array.space == "global":
         transactions = np.count_nonzero(_firsts(_blocks(elements, size, SEGMENT_BYTES)), axis=1)
@@ -65,9 +82,13 @@ def cost_of(visit: Visit, chunk: Chunk) -> Cost:
         queues = np.bincount(banks[_firsts(words)], minlength=len(words) * BANKS)
         transactions = queues.reshape(-1, BANKS).max(axis=1)
         ideal = -(-distinct_bytes // (BANKS * BANK_BYTES))
-    cubes = chunk.cubes // len(planes)
-    totals = np.count_nonzero(transactions), transactions.sum(), ideal.sum()
-    return Cost(*(int(total) * cubes for total in totals), worst=int(transactions.max()))  # type: ignore[misc]
+    totals = np.count_nonzero(transactions), transactions.sum(), ideal.sum(), transactions.max()
+    return Cost(*map(int, totals))
+
+
+@functools.lru_cache(maxsize=4)
+def count_planes(units: Active, chunk: Chunk) -> int:
+    return int(np.count_nonzero(planes_with(units, chunk)))
 
 
 def planes_with(units: Active | None, chunk: Chunk) -> Data:

@@ -11,8 +11,8 @@ import numpy as np
 from cubenb.backends.simulator.memory import Visit
 from cubenb.backends.simulator.plan import Plan, kind_of
 from cubenb.backends.simulator.records import AccessKind, BranchStats, Counts, LineStats, Step
-from cubenb.backends.simulator.statistics import Cost, cost_of, planes_with
-from cubenb.backends.simulator.units import Active, Chunk, Data
+from cubenb.backends.simulator.statistics import Cost, cost_of, count_planes, planes_with
+from cubenb.backends.simulator.units import Active, Chunk, Data, alike_in_cubes
 from cubenb.compiler import ir
 from cubenb.errors import Span
 
@@ -32,6 +32,11 @@ def _line(span: Span) -> tuple[str, int]:
     return span.file, span.line
 
 
+def _table(data: Data, rows: list[int], columns: np.ndarray) -> np.ndarray:
+    """Some units' values. Clipping takes care of any axis along which the data is held only once."""
+    return np.atleast_2d(data).take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip")
+
+
 class StepLog:
     """The steps of some cubes. When full it gives up cubes, and in the end the last one's later steps."""
 
@@ -42,13 +47,15 @@ class StepLog:
         self._phases: dict[int, int] = defaultdict(int)
         self._accesses = self._count = 0
 
-    def rows(self, chunk: Chunk, units: Active) -> list[tuple[int, np.ndarray]]:
-        """The chunk's rows that are logged and have some of the units, each with those units."""
+    def groups(self, chunk: Chunk, units: Active) -> list[tuple[list[int], np.ndarray]]:
+        """The chunk's logged rows that have some of the units, in groups that have the same columns."""
         if self.cut_short:
             return []
-        flags = np.broadcast_to(units.flags, units.shape)
         rows = [cube - chunk.first for cube in self.steps if 0 <= cube - chunk.first < chunk.cubes]
-        return [(row, columns) for row in rows if len(columns := np.flatnonzero(flags[row]))]
+        if alike_in_cubes(units.mask):
+            return [(rows, units.first_cube.places)] if rows else []
+        flags = np.broadcast_to(units.flags, units.shape)
+        return [([row], columns) for row in rows if len(columns := flags[row].nonzero()[0])]
 
     def add(self, cube: int, span: Span, kind: Any, array: str | None, *columns: np.ndarray) -> None:
         if cube not in self.steps or self.cut_short:
@@ -106,29 +113,29 @@ class Tracer:
                 self._by_unit.get((line, array, kind), np.int64(0)) + visit.units.flags
             )
             self._costs[line, array] = self._costs[line, array].plus(cost_of(visit, chunk))
-        if rows := self._log.rows(chunk, visit.units):
+        if groups := self._log.groups(chunk, visit.units):
             element: Data = np.intp(0)
             for extent, part in zip(self._shapes[array], visit.indices, strict=True):
                 element = element * extent + part
-            elements, *lanes = (np.broadcast_to(data, visit.units.shape) for data in (element, *lanes))
-            for row, units in rows:
-                values = [lane[row].take(units) for lane in lanes]
-                held = np.stack(values, axis=1) if array.width else values[0]
-                name = self._plan.names[array]
-                self._log.add(
-                    chunk.first + row, access.span, kind, name, units, elements[row].take(units), held
-                )
+            for rows, units in groups:
+                elements, *values = (_table(data, rows, units) for data in (element, *lanes))
+                held = np.stack(values, axis=2) if array.width else values[0]
+                for row, *columns in zip(rows, elements, held, strict=True):
+                    self._log.add(
+                        chunk.first + row, access.span, kind, self._plan.names[array], units, *columns
+                    )
 
     def barrier(self, span: Span, scope: str, active: Active) -> None:
-        for row, units in self._log.rows(self._chunk, active):
-            self._log.add(self._chunk.first + row, span, f"sync_{scope}", None, units, _NOTHING, _NOTHING)
+        for rows, units in self._log.groups(self._chunk, active):
+            for row in rows:
+                self._log.add(self._chunk.first + row, span, f"sync_{scope}", None, units, _NOTHING, _NOTHING)
 
     def branch(self, span: Span, active: Active, taken: Active | None) -> None:
         if not self._counting:
             return
         self._spans.setdefault(_line(span), span)
         counts = self._branches[_line(span)]
-        counts[0] += int(np.count_nonzero(planes_with(active, self._chunk)))
+        counts[0] += count_planes(active, self._chunk)
         if taken is not None and taken is not active:
             both = planes_with(taken, self._chunk) & planes_with(active.without(taken), self._chunk)
             counts[1] += int(np.count_nonzero(both))

@@ -19,6 +19,9 @@ from cubenb.errors import Triple
 Data = Any
 """A NumPy scalar, or an array with two axes that broadcasts to (cubes, units). It never changes in place."""
 
+MIN_BITWISE_BLEND = 2048
+"""From this many units on, masking bits is several times faster than `np.where`."""
+
 
 def alike_in_cubes(data: Data) -> bool:
     return data is None or data.ndim == 0 or len(data) == 1
@@ -95,6 +98,10 @@ class Chunk:
                 return self.position("UNIT_POS") // grid.plane_dim
             case "UNIT_POS_PLANE":
                 return self.position("UNIT_POS") % grid.plane_dim
+        if grid.cubes * grid.units == grid.cube_count[0] * grid.cube_dim[0] and not axis:
+            start = self.first * grid.units
+            flat = np.arange(start, start + self.everyone.count, dtype=np.int32)
+            return flat.reshape(self.everyone.shape) if len(flat) > 1 else flat[0]
         of_cube = of_unit = np.int32(0)
         pitch = 1
         for along in range(3) if axis is None else [axis]:
@@ -156,7 +163,14 @@ class Active:
 
     def blend(self, ours: Data, theirs: Data) -> Data:
         """One value for these units, and another for the rest."""
-        return np.where(self.flags, ours, theirs)
+        if ours.itemsize != 4 or self.flags.size < MIN_BITWISE_BLEND:
+            return np.where(self.flags, ours, theirs)
+        rest = theirs.view(np.int32)
+        return ((ours.view(np.int32) ^ rest) & self._bits ^ rest).view(ours.dtype)
+
+    @cached_property
+    def _bits(self) -> Data:
+        return -self.flags.astype(np.int32)
 
     @cached_property
     def first_cube(self) -> Active:
