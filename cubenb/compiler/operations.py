@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.dtypes import BOOL, I32, DType
+from cubenb.dtypes import BOOL, F16, I32, DType
 from cubenb.vocabulary import maths
 
 Form = str | Mapping[str, str] | Callable[[DType, DType], str]
+HALF_PREFIX = "half_"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,8 @@ class Operation:
     """A cheaper template, for when range analysis rules out the cases that `wgsl` takes care of."""
     converts: bool = False
     """Whether the result's type is chosen freely, and given to `numpy` as a last argument."""
+    ulps: tuple[int, int] = (0, 0)
+    """How far an f32 and an f64 result may be from the true one, in units of the last place."""
 
     def __repr__(self) -> str:
         return self.name
@@ -44,7 +47,16 @@ class Operation:
         """The NumPy form, on arrays or NumPy scalars."""
         return self.numpy(*args, result.numpy) if self.converts else self.numpy(*args)
 
+    def tolerance(self, dtype: DType) -> int:
+        """In units of the last place. Zero means NumPy's very result."""
+        return {"f16": min(self.ulps[0], 1), "f32": self.ulps[0], "f64": self.ulps[1]}.get(dtype.name, 0)
+
     def form(self, operand: DType, result: DType) -> str:
+        form = self._own_form(operand, result)
+        in_f32 = operand is F16 and not self.converts and (form.startswith("@") or any(self.ulps))
+        return f"@{HALF_PREFIX}{self.name}" if in_f32 else form
+
+    def _own_form(self, operand: DType, result: DType) -> str:
         if isinstance(self.wgsl, str):
             return self.wgsl
         if callable(self.wgsl):
@@ -106,10 +118,11 @@ def _compare(name: str, wgsl: Form) -> Operation:
     return Operation(name, getattr(np, name), wgsl, 2, "iuf", BOOL)
 
 
-def _math(name: str, wgsl: Form, arity: int = 1) -> Operation:
-    """A float function that NumPy has, and perhaps `math` too."""
+def _math(name: str, ulps: tuple[int, int], wgsl: Form = "", arity: int = 1) -> Operation:
+    """A float function that NumPy has, and perhaps `math` too. By default it is the polyfill of its name."""
     twin = getattr(math, name.replace("arc", "a"), None)
-    return Operation(name, getattr(np, name), wgsl, arity, spellings=(twin,) if twin else ())
+    spellings = (twin,) if twin else ()
+    return Operation(name, getattr(np, name), wgsl or f"@{name}", arity, spellings=spellings, ulps=ulps)
 
 
 def _bit_count(function: Callable[..., Any], wgsl: str) -> Operation:
@@ -132,7 +145,9 @@ _ROWS = (
     Operation("add", np.add, "{0} + {1}", 2, "iuf", spellings=(operator.add,)),
     Operation("subtract", np.subtract, "{0} - {1}", 2, "iuf", spellings=(operator.sub,)),
     Operation("multiply", np.multiply, "{0} * {1}", 2, "iuf", spellings=(operator.mul,)),
-    Operation("divide", np.divide, "{0} / {1}", 2, spellings=(operator.truediv,)),
+    Operation(
+        "divide", np.divide, {"f64": "{0} / {1}", "": "@divide"}, 2, spellings=(operator.truediv,), ulps=(2, 1)
+    ),
     Operation(
         "floor_divide", np.floor_divide, {"f": "@float_floor_divide", "": "@floor_divide"}, 2, "iuf",
         spellings=(operator.floordiv,), plain={"u": "{0} / {1}", "i": "{T}({U}({0}) / {U}({1}))"},
@@ -142,7 +157,8 @@ _ROWS = (
         spellings=(operator.mod,), plain={"u": "{0} % {1}", "i": "{T}({U}({0}) % {U}({1}))"},
     ),
     Operation(
-        "power", _power, {"f": "@float_power", "": "@power"}, 2, "iuf", spellings=(np.power, operator.pow)
+        "power", _power, {"f": "@float_power", "": "@power"}, 2, "iuf",
+        spellings=(np.power, operator.pow), ulps=(16, 64),
     ),
     Operation("negative", np.negative, {"u": "{T}(0) - {0}", "": "-{0}"}, 1, "iuf", spellings=(operator.neg,)),
     Operation("absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf", spellings=(abs,)),
@@ -165,8 +181,10 @@ _ROWS = (
     Operation("max", _larger, {"f": "@larger", "": "max({0}, {1})"}, 2, "iuf"),
     Operation("minimum", np.minimum, {"f": "@minimum", "": "min({0}, {1})"}, 2, "iuf"),
     Operation("maximum", np.maximum, {"f": "@maximum", "": "max({0}, {1})"}, 2, "iuf"),
+    Operation("fmin", np.fmin, {"f": "@fmin", "": "min({0}, {1})"}, 2, "iuf"),
+    Operation("fmax", np.fmax, {"f": "@fmax", "": "max({0}, {1})"}, 2, "iuf"),
     Operation("clamp", maths.clamp, "@clamp", 3, "iuf", spellings=(np.clip,)),
-    Operation("sign", np.sign, "@sign", 1, "iuf"),
+    Operation("sign", np.sign, {"f": "@float_sign", "": "@sign"}, 1, "iuf"),
     Operation("fma", maths.fma, {"f": "fma({0}, {1}, {2})", "": "@multiply_add"}, 3, "iuf"),
     # Floats.
     Operation("floor", np.floor, {"f": "floor({0})", "": "{0}"}, 1, "iuf"),
@@ -176,37 +194,24 @@ _ROWS = (
     Operation("isnan", np.isnan, "@isnan", result=BOOL, spellings=(math.isnan,)),
     Operation("isinf", np.isinf, "@isinf", result=BOOL, spellings=(math.isinf,)),
     Operation("isfinite", np.isfinite, "@isfinite", result=BOOL, spellings=(math.isfinite,)),
-    Operation("rsqrt", maths.rsqrt, "inverseSqrt({0})"),
-    Operation("erf", maths.erf, "@erf", spellings=(math.erf,)),
-    _math("fabs", "abs({0})"),
-    _math("reciprocal", "{T}(1) / {0}"),
-    _math("copysign", "@copysign", 2),
-    _math("fmod", "@fmod", 2),
-    _math("sqrt", "sqrt({0})"),
-    _math("cbrt", "@cbrt"),
-    _math("hypot", "@hypot", 2),
-    _math("exp", "exp({0})"),
-    _math("exp2", "exp2({0})"),
-    _math("expm1", "@expm1"),
-    _math("log", "log({0})"),
-    _math("log2", "log2({0})"),
-    _math("log10", "@log10"),
-    _math("log1p", "@log1p"),
-    _math("sin", "sin({0})"),
-    _math("cos", "cos({0})"),
-    _math("tan", "tan({0})"),
-    _math("arcsin", "asin({0})"),
-    _math("arccos", "acos({0})"),
-    _math("arctan", "atan({0})"),
-    _math("arctan2", "atan2({0}, {1})", 2),
-    _math("sinh", "sinh({0})"),
-    _math("cosh", "cosh({0})"),
-    _math("tanh", "tanh({0})"),
-    _math("arcsinh", "asinh({0})"),
-    _math("arccosh", "acosh({0})"),
-    _math("arctanh", "atanh({0})"),
-    _math("degrees", "{0} * {T}(57.29577951308232)"),
-    _math("radians", "{0} * {T}(0.017453292519943295)"),
+    Operation("signbit", np.signbit, "@signbit", result=BOOL),
+    Operation("rsqrt", maths.rsqrt, {"f64": "@inverse_root", "": "inverseSqrt({0})"}, ulps=(2, 2)),
+    Operation("erf", maths.erf, "@erf", spellings=(math.erf,), ulps=(4, 8)),
+    _math("fabs", (0, 0), "abs({0})"),
+    _math("reciprocal", (2, 1)),
+    _math("copysign", (0, 0), arity=2),
+    _math("fmod", (0, 0), arity=2),
+    _math("sqrt", (2, 0), {"f64": "sqrt({0})", "": "@sqrt"}),
+    _math("cbrt", (4, 4)),
+    _math("hypot", (4, 4), arity=2),
+    _math("exp", (128, 4), {"f64": "@exp", "": "exp({0})"}),
+    _math("exp2", (4, 4), {"f64": "@exp2", "": "exp2({0})"}),
+    *(_math(name, (4, 4)) for name in ("expm1", "log", "log2", "log10", "log1p", "sin", "cos")),
+    *(_math(name, (6, 6)) for name in ("tan", "arcsin", "arccos", "arctan")),
+    _math("arctan2", (6, 6), arity=2),
+    *(_math(name, (6, 6)) for name in ("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh")),
+    _math("degrees", (2, 2), "{0} * {T}(57.29577951308232)"),
+    _math("radians", (2, 2), "{0} * {T}(0.017453292519943295)"),
     # Integers.
     _bit_count(maths.leading_zeros, "i32(countLeadingZeros({0}))"),
     _bit_count(maths.trailing_zeros, "i32(countTrailingZeros({0}))"),

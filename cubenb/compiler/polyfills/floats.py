@@ -1,4 +1,4 @@
-"""Float operations with NumPy's answers."""
+"""Float arithmetic with NumPy's answers: order, signs, division, remainders and roots."""
 
 from __future__ import annotations
 
@@ -8,67 +8,173 @@ from typing import Any
 import numpy as np
 
 from cubenb.compiler.operations import native
-from cubenb.vocabulary import bitcast, f32, u32, u64
-
-
-def _magnitude_bits(x: Any) -> Any:
-    """The bits of `abs(x)`, and those of infinity. Drivers assume that no float is NaN, so ask the bits."""
-    if x.itemsize == 8:
-        return bitcast(x, u64) & (2**63 - 1), 0x7FF << 52
-    return bitcast(f32(x), u32) & (2**31 - 1), 0xFF << 23
+from cubenb.compiler.polyfills.bits import (
+    FORMATS,
+    decompose,
+    has_minus,
+    is_finite,
+    is_infinite,
+    is_nan,
+    is_positive_finite,
+    keep,
+    power_of_two,
+    quotient,
+    scale,
+    size_bits,
+    times_sign,
+)
+from cubenb.vocabulary import bitcast, f32, fma, i32, rsqrt
 
 
 def isnan(x: Any) -> Any:
-    bits, infinity = _magnitude_bits(x)
-    return bits > infinity
+    return is_nan(x)
 
 
 def isinf(x: Any) -> Any:
-    bits, infinity = _magnitude_bits(x)
-    return bits == infinity
+    return is_infinite(x)
 
 
 def isfinite(x: Any) -> Any:
-    bits, infinity = _magnitude_bits(x)
-    return bits < infinity
+    return is_finite(x)
+
+
+def signbit(x: Any) -> Any:
+    return has_minus(x)
+
+
+def copysign(x: Any, other: Any) -> Any:
+    return times_sign(bitcast(size_bits(x), type(x)), other)
 
 
 def smaller(a: Any, b: Any) -> Any:
-    return b if b < a else a
+    """Without `keep`, drivers see their own minimum here, which treats NaN otherwise."""
+    return keep(b) if b < a else a
 
 
 def larger(a: Any, b: Any) -> Any:
-    return b if b > a else a
+    return keep(b) if b > a else a
 
 
 def minimum(a: Any, b: Any) -> Any:
-    return b if np.isnan(b) else min(a, b)
+    return b if (b < a) | is_nan(b) else a
 
 
 def maximum(a: Any, b: Any) -> Any:
-    return b if np.isnan(b) else max(a, b)
+    return b if (b > a) | is_nan(b) else a
+
+
+def fmin(a: Any, b: Any) -> Any:
+    return b if (b < a) | is_nan(a) else a
+
+
+def fmax(a: Any, b: Any) -> Any:
+    return b if (b > a) | is_nan(a) else a
 
 
 def clamp(x: Any, low: Any, high: Any) -> Any:
     return np.minimum(np.maximum(x, low), high)
 
 
-def sign(x: Any) -> Any:
-    return type(x)((x > 0) - (x < 0))
+def float_sign(x: Any) -> Any:
+    return x if is_nan(x) else 0 if x == 0 else times_sign(type(x)(1), x)
 
 
-def float_power(base: Any, exponent: Any) -> Any:
-    size = native("pow({0}, {1})", abs(base), exponent)
-    if exponent == 0:
-        return 1
-    if base < 0:
-        return math.nan if exponent != np.floor(exponent) else -size if exponent % 2 else size
-    return size
+def _fma_is_fused() -> Any:
+    """Whether `fma` rounds once, which a step of refinement needs. Software drivers' results need none."""
+    x = keep(f32(1 + 2**-12))
+    return fma(x, x, -(1 + 2**-11)) > 0
 
 
-def float_floor_divide(a: Any, b: Any) -> Any:
-    return np.floor(a / b)
+def divide(a: Any, b: Any) -> Any:
+    """GPUs multiply by a rough reciprocal, so that 21 / 7 can fall short of 3. One Newton step mends it."""
+    rough = quotient(a, b)
+    better = fma(fma(-rough, keep(b), a), quotient(1, b), rough)
+    return better if _fma_is_fused() & is_positive_finite(abs(better)) else rough
+
+
+def reciprocal(x: Any) -> Any:
+    return 1 / x
+
+
+def sqrt(x: Any) -> Any:
+    """As in `divide`, one step makes the root of a square exact."""
+    if _fma_is_fused() & (size_bits(x) >= 2**23) & is_positive_finite(x):
+        inverse = rsqrt(x)
+        rough = keep(x * inverse)
+        return fma(fma(-rough, rough, x), 0.5 * inverse, rough)
+    return native("sqrt({0})", x)
+
+
+def inverse_root(x: Any) -> Any:
+    return 1 / keep(np.sqrt(x))
+
+
+def cbrt(x: Any) -> Any:
+    fraction, exponent = decompose(abs(x))
+    third = (exponent + 3000) // 3 - 1000
+    cube = fraction * power_of_two(exponent - 3 * third, x)
+    root = type(x)(native("exp2(log2({0}) * 0.33333334f)", f32(cube)))
+    for _ in (1, 2)[: x.itemsize // 4]:
+        root = keep(root - keep(root - quotient(cube, root * root)) * (1 / 3))
+    return times_sign(root * power_of_two(third, x), x) if is_finite(x) & (x != 0) else x
+
+
+def hypot(a: Any, b: Any) -> Any:
+    form = FORMATS[a.itemsize]
+    exponent = i32(max(size_bits(a), size_bits(b)) >> form.fraction) - form.bias
+    exponent = min(max(exponent, 1 - form.bias), form.bias - 1)
+    x, y = keep(a * power_of_two(-exponent, a)), keep(b * power_of_two(-exponent, a))
+    length = np.sqrt(x * x + y * y) * power_of_two(exponent, a)
+    return math.inf if is_infinite(a) | is_infinite(b) else length
+
+
+def _digits(x: Any) -> Any:
+    """A finite float's size as an integer and the biased exponent that goes with it."""
+    fraction = FORMATS[x.itemsize].fraction
+    exponent = max(size_bits(x) >> fraction, 1)
+    return size_bits(x) - ((exponent - 1) << fraction), i32(exponent)
+
+
+def _modulo(a: Any, b: Any) -> Any:
+    return native("{0} % {1}", a, b)
+
+
+def _product_modulo(a: Any, b: Any, modulus: Any, inverse: Any) -> Any:
+    """The product wraps, but floats give the quotient to within 32, and what is left then fits."""
+    real = type(inverse)
+    estimate = native("{U}({0})", real(a) * real(b) * inverse, result=type(a))
+    return _modulo(a * b - (estimate - 32) * modulus, modulus)
+
+
+def fmod(a: Any, b: Any) -> Any:
+    """Exact, in integers. A wide gap between the exponents is crossed by squaring, so there is no loop."""
+    form = FORMATS[a.itemsize]
+    (top, high), (bottom, low) = _digits(a), _digits(b)
+    gap, bottom = form.unsigned(max(high - low, 0)), max(bottom, 1)
+    rest = _modulo(top << gap if gap <= 8 else top, bottom)
+    if gap > 8:
+        inverse = quotient(1, type(a)(bottom))
+        places = (2, 1, 0) if a.itemsize == 4 else (4, 3, 2, 1, 0)
+        power = _modulo(1 << (gap >> len(places)), bottom)
+        for place in places:
+            power = _product_modulo(power, power << (gap >> place & 1), bottom, inverse)
+        rest = _product_modulo(rest, power, bottom, inverse)
+    exact = times_sign(scale(type(a)(rest), low - form.bias - form.fraction), a)
+    is_undefined = (b == 0) | is_nan(b) | (not is_finite(a))
+    return math.nan if is_undefined else a if size_bits(a) < size_bits(b) else exact
 
 
 def float_remainder(a: Any, b: Any) -> Any:
-    return a - np.floor(a / b) * b
+    rest = np.fmod(a, b)
+    if rest == 0:
+        return times_sign(type(a)(0), b)
+    return rest + b if has_minus(rest) != has_minus(b) else rest
+
+
+def float_floor_divide(a: Any, b: Any) -> Any:
+    """The steps that Python takes, so that it rounds as Python does."""
+    rest = np.fmod(a, b)
+    near = keep((a if b == 0 else keep(a - rest)) / b)
+    near = keep(near - 1 if (rest != 0) & (has_minus(rest) != has_minus(b)) else near)
+    below = keep(np.floor(near))
+    return times_sign(times_sign(abs(below + 1 if near - below > 0.5 else below), a), b)

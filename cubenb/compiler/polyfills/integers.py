@@ -121,3 +121,7 @@ def saturating_sub(a: Any, b: Any) -> Any:
     low, high = comptime(int(np.iinfo(type(a)).min)), comptime(int(np.iinfo(type(a)).max))
     rest = a - b
     return (high if rest < a else rest) if b < 0 else (low if rest > a else rest)
+
+
+def sign(x: Any) -> Any:
+    return type(x)((x > 0) - (x < 0))
