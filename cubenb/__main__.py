@@ -1,0 +1,5 @@
+"""`python -m cubenb` is the `cubenb` command."""
+
+from cubenb.cli import main
+
+raise SystemExit(main())
