@@ -3,6 +3,7 @@
 import statistics
 import weakref
 from collections.abc import Callable
+from typing import Any
 
 from cubenb.backends.base import Backend
 from cubenb.errors import DeviceError
@@ -28,7 +29,7 @@ def copy(source: Tensor, target: Tensor) -> None:
 
 
 @Kernel
-def multiply_add(starts: Tensor, out: Tensor, passes: int, factor: float) -> None:
+def multiply_add(starts: Any, out: Tensor, passes: int, factor: float) -> None:
     chains = starts[0] + f32(ABSOLUTE_POS)
     for _ in range(passes):
         for _step in unroll(range(STEPS_PER_PASS)):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cubenb import geometry
-from cubenb.compiler.ir import IO, Access, Load, Program, Store, walk
+from cubenb.compiler.ir import IO, Program
 from cubenb.compiler.signature import Signature
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CubeError, ResourceLimitError, Triple
@@ -124,18 +124,8 @@ class CompiledProgram(CompiledKernel):
 
     def name_tensors(self, names: dict[int, str]) -> None:
         """Work out `uses`, given the tensors' names by leaf. Views of one buffer may be used differently."""
-        if len(names) == self.bindings:
-            found = [(use in ("read", "both"), use in ("write", "both")) for use in self.ir.io]
-        else:
-            reads, writes = set(), set()
-            for statement in walk(self.ir.main.body):
-                if isinstance(statement, Access):
-                    if not isinstance(statement, Store):
-                        reads.add(statement.array.leaf)
-                    if not isinstance(statement, Load):
-                        writes.add(statement.array.leaf)
-            found = [(leaf in reads, leaf in writes) for leaf in names]
-        self.uses = tuple(Use(name, *use) for name, use in zip(names.values(), found, strict=True))
+        found = ((name, self.ir.leaf_io[leaf]) for leaf, name in names.items())
+        self.uses = tuple(Use(name, io in ("read", "both"), io in ("write", "both")) for name, io in found)
 
     @functools.cached_property
     def shader(self) -> Shader:

@@ -106,8 +106,10 @@ def share_overlaps(arrays: list[HostArray]) -> None:
         groups.append(group)
     for group in groups:
         first = group[0].array
-        repeats = 0 in first.strides and first.size and first.flags.writeable and _can_share(first, first)
-        if len(group) > 1 or repeats:
+        repeats = any(
+            extent > 1 and not stride for extent, stride in zip(first.shape, first.strides, strict=True)
+        )
+        if len(group) > 1 or repeats and first.size and first.flags.writeable and _can_share(first, first):
             lows, highs = zip(*(byte_bounds(member.array) for member in group), strict=True)
             start, itemsize = min(lows), first.itemsize
             memory = HostMemory(group[0].dtype, (max(highs) - start) // itemsize, [])

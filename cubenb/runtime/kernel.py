@@ -81,7 +81,8 @@ class Kernel(Launchable, CubeFunction):
         signature = Signature(specs, cube_dim, client.target if client else Target(), self.loop_limit)
         start = time.perf_counter()
         program = check_definition(self, signature, names_may_follow)
-        self._checked = program and CompiledProgram(self, None, program, time.perf_counter() - start)
+        seconds = time.perf_counter() - start
+        self._checked = None if program is None else CompiledProgram(self, None, program, seconds)
         return self._checked
 
     def compile(

@@ -222,11 +222,14 @@ class Launcher:
         """Show the shader beside the source, the geometry and the limits used. Nothing runs."""
         return bridge.display().inspect_launch(self.plan(*args, **kwargs))
 
-    def trace(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Run on copies in the simulator, and give the findings and every access."""
+    def trace(self, /, *args: Any, detailed_cubes: Any = None, **kwargs: Any) -> Any:
+        """Run on copies in the simulator, and give the findings and every access.
+
+        In a large launch, single accesses are kept for the `detailed_cubes` only.
+        """
         from cubenb.runtime.trace import trace_launch
 
-        return trace_launch(self.plan(*args, **kwargs))
+        return trace_launch(self.plan(*args, **kwargs), detailed_cubes)
 
     def benchmark(self, /, *args: Any, **kwargs: Any) -> Any:
         """Time the launch on the device. The arguments keep their values."""

@@ -22,13 +22,6 @@ from cubenb.runtime.tensor import Storage, Tensor
 if TYPE_CHECKING:
     from cubenb.runtime.launcher import Geometry, Launcher
 
-_IO: dict[tuple[bool, bool], ir.IO] = {
-    (False, False): "unused",
-    (True, False): "read",
-    (False, True): "write",
-    (True, True): "both",
-}
-
 
 class Usage(NamedTuple):
     """How much of one of the `Limits` a launch asks for."""
@@ -94,8 +87,7 @@ class Plan:
 
     @property
     def leaf_io(self) -> dict[int, ir.IO]:
-        pairs = zip(self.arguments.tensors, self.compiled.uses, strict=True)
-        return {leaf: _IO[use.reads, use.writes] for leaf, use in pairs}
+        return self.program.leaf_io if self.program else dict.fromkeys(self.arguments.tensors, "both")
 
     @property
     def buffers(self) -> list[Buffer | None]:

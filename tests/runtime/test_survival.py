@@ -178,13 +178,46 @@ def test_an_interrupt_ends_any_wait_and_leaves_the_client_usable(device, run):
         once = min(timeit.repeat(lambda: (grind.over(2**12)(out), out.read()), number=1, repeat=3))
         for _ in range(int(3 / once)):
             grind.over(2**12)(out)
-        for wait in (out.read, cb.client().sync, lambda: spare.write(big), spare.read):
+        for wait in (cb.client().backend.drain, out.read, cb.client().sync, lambda: spare.write(big), spare.read):
             with pytest.raises(KeyboardInterrupt):
                 threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
                 wait()
             assert cb.client().backend.stalled()
             assert take_unseen() == []
         assert (out.read() == expected).all() and spare.read().all()
+    """)
+
+
+def test_interrupts_at_any_moment_neither_drop_nor_repeat_a_launch(device, run):
+    run("""
+        import contextlib, random
+
+        @cube
+        def count(total, marks, step):
+            total[0] += 1
+            marks[step] += 1
+
+        total, marks, big = cb.zeros(1, i32), cb.zeros(2**18, i32), np.arange(2**18, dtype="i4")
+        spare, finished, step = cb.tensor(big), [], 0
+        spare[::7].write(spare[::7].read())
+        count[1, 1](cb.zeros(1, i32), cb.zeros(1, i32), 0)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        random.seed(0)
+        for _ in range(600):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3))
+                for work in random.choices(range(6), k=20):
+                    step += 1
+                    count[1, 1](total, marks, step)
+                    finished.append(step)
+                    if work < 3:
+                        [total, spare, spare[::7]][work].read(check=False)
+                    elif work == 3:
+                        spare.write(big)
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        ran = marks.read(check=False)
+        assert ran.max() == 1 and ran[finished].all() and ran.sum() == total.read(check=False)[0]
+        assert (spare.read() == big).all()
     """)
 
 

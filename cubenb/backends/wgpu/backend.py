@@ -284,11 +284,11 @@ class WgpuBackend(Backend):
         return self._transfers.read(buffer, Region(_U32, (count,), None, start))[0]
 
     def load_text(self, text: str, entry_point: str, bindings: Sequence[Binding]) -> Compiled:
-        return self._pipelines.compile(text, entry_point, bindings, family="text", trusted=False)
+        return self._pipelines.compile(text, entry_point, bindings, family=object(), trusted=False)
 
     def bind_text(self, loaded: Compiled, ranges: Sequence[Range]) -> tuple[native.Pipeline, native.Group]:
         pipeline, layout = loaded
-        key = pipeline, *(item for part in ranges for item in part)
+        key = tuple(item for part in ranges for item in part)
         if (group := layout.groups.get(key)) is None:
             group = layout.create(ranges)
             # Some mistakes, such as a buffer smaller than its struct, show only once a dispatch is encoded.

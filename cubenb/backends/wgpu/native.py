@@ -170,11 +170,7 @@ class Mapping:
     def __init__(self, buffer: Buffer, mode: int) -> None:
         self.buffer, self.mode = buffer, mode
         self.status: list[int] = []
-        # A callback with Python code in it would swallow a KeyboardInterrupt. C lets it ignore the rest.
-        callback = ffi.callback("void(int)", self.status.append)
-        buffer.device.callbacks.append(callback)  # An abandoned request may be answered at any time.
-        self._info = ffi.new("WGPUBufferMapCallbackInfo *", {"mode": lib.WGPUCallbackMode_AllowProcessEvents})
-        self._info.callback = ffi.cast("WGPUBufferMapCallback", callback)
+        self._info = buffer.device.answering("WGPUBufferMapCallback", self.status)
 
     def request(self, nbytes: int) -> None:
         self.status.clear()
@@ -204,6 +200,10 @@ class Device:
         self.raw = self._request(adapter._internal)
         self.queue = lib.wgpuDeviceGetQueue(self.raw)
         self._finished = ffi.new("WGPUCommandBuffer[1]")
+        self._done: list[int] = []
+        self._on_done = self.answering("WGPUQueueWorkDoneCallback", self._done)
+        self._asked, self._awaited = True, 0
+        """Whether a callback was asked for since the last submission, and how many were in all."""
         self.input_ring = self.create_buffer(INPUT_RING_BYTES, 0x48)  # UNIFORM | COPY_DST
         _devices.add(self)
 
@@ -219,7 +219,7 @@ class Device:
         def on_answer(_: int, device: Any, message: Any, *__: Any) -> None:
             answers.append((device, _text(message)))
 
-        self.callbacks = [
+        self._callbacks = [
             ffi.callback("WGPUUncapturedErrorCallback", on_error),
             ffi.callback("WGPUDeviceLostCallback", on_loss),
             ffi.callback("WGPURequestDeviceCallback", on_answer),
@@ -232,10 +232,10 @@ class Device:
             "requiredFeatureCount": len(features),
             "requiredFeatures": features,
             "requiredLimits": limits,
-            "uncapturedErrorCallbackInfo": {"callback": self.callbacks[0]},
-            "deviceLostCallbackInfo": {"mode": spontaneous, "callback": self.callbacks[1]},
+            "uncapturedErrorCallbackInfo": {"callback": self._callbacks[0]},
+            "deviceLostCallbackInfo": {"mode": spontaneous, "callback": self._callbacks[1]},
         }
-        answer = {"mode": spontaneous, "callback": self.callbacks[2]}
+        answer = {"mode": spontaneous, "callback": self._callbacks[2]}
         lib.wgpuAdapterRequestDevice(adapter, ffi.new("WGPUDeviceDescriptor *", wanted), answer)
         device, message = answers[0]
         if not device:
@@ -338,11 +338,34 @@ class Device:
         if self._errors and threading.get_ident() in self._errors:
             raise self.lose_over("a write failed")
 
-    def poll(self) -> bool:
-        """Let wgpu answer requests that are done. True if no submitted work is left."""
+    def poll(self) -> None:
+        """Let wgpu answer the requests that are done."""
         if self.lost is not None:
             raise self.lost
-        return bool(lib.wgpuDevicePoll(self.raw, False, _NULL))
+        lib.wgpuDevicePoll(self.raw, False, _NULL)
+
+    def is_done(self) -> bool:
+        """Whether all submitted work has run. What a poll returns doesn't tell, so this asks for a callback."""
+        if not self._asked:
+            ask, queue, info = lib.wgpuQueueOnSubmittedWorkDone, self.queue, self._on_done[0]
+            self._asked, self._awaited = True, self._awaited + 1
+            ask(queue, info)
+        self.poll()
+        if len(self._done) < self._awaited:
+            return False
+        self._awaited, self._done[:] = 0, ()
+        return True
+
+    def answering(self, kind: str, answers: list[int]) -> Any:
+        """A request's callback, which appends its status to a list.
+
+        One with Python code in it would swallow a KeyboardInterrupt. C lets it ignore its other arguments.
+        """
+        callback = ffi.callback("void(int)", answers.append)
+        self._callbacks.append(callback)  # An abandoned request may be answered at any time.
+        info = ffi.new(f"{kind}Info *", {"mode": lib.WGPUCallbackMode_AllowProcessEvents})
+        info.callback = ffi.cast(kind, callback)
+        return info
 
     def validate(self, command: Command) -> None:
         """Encode a command and throw it away. `CompilationError` says what wgpu has against it."""
@@ -359,7 +382,7 @@ class Device:
             if inputs:
                 self.write_buffer(self.input_ring, 0, inputs)
             self._check()
-            self._finished[0], submit = finished, lib.wgpuQueueSubmit
+            self._finished[0], self._asked, submit = finished, False, lib.wgpuQueueSubmit
             # Python delivers no signal between these lines, so an interrupt neither drops nor repeats work.
             taken, commands[:count] = commands[:count], ()
             submit(self.queue, 1, self._finished)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -59,7 +60,7 @@ class Compiled(NamedTuple):
 class Pipelines:
     def __init__(self, device: native.Device) -> None:
         self._device = device
-        self._layouts: dict[tuple[Any, ...], Layout] = {}
+        self._layouts: weakref.WeakValueDictionary[tuple[Any, ...], Layout] = weakref.WeakValueDictionary()
 
     def compile(
         self,
@@ -67,7 +68,7 @@ class Pipelines:
         entry_point: str,
         slots: Sequence[tuple[int, str]],
         *,
-        family: str,
+        family: Hashable,
         input_bytes: int = 0,
         immediate: bool = False,
         trusted: bool = True,
@@ -82,7 +83,7 @@ class Pipelines:
 
     def forget(self, buffers: set[native.Buffer]) -> None:
         """Drop the groups that would keep these buffers alive."""
-        for layout in list(self._layouts.values()):
+        for layout in filter(None, (reference() for reference in self._layouts.valuerefs())):
             for key in [key for key in layout.groups if not buffers.isdisjoint(key)]:
                 del layout.groups[key]
 

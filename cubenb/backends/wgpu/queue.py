@@ -68,30 +68,23 @@ class Queue:
             self.wait()
 
     def idle(self) -> bool:
-        if self.busy and self.device.poll():
-            self._finished()
+        if self.busy and self.device.is_done():
+            self.busy = False
+            self.interrupted &= bool(self.pending)
         return not self.busy
-
-    def _finished(self) -> None:
-        self.busy = False
-        if not self.pending:
-            self.interrupted = False
 
     def wait(self, answer: list[int] | None = None) -> None:
         """Poll until a request has its answer, or else until idle. wgpu's own wait would put off Ctrl-C."""
-        poll, clock = self.device.poll, time.perf_counter
+        poll, clock = self.idle if answer is None else self.device.poll, time.perf_counter
         start = clock()
         try:
-            while True:
-                if poll():
-                    self._finished()
-                if not self.busy if answer is None else answer:
-                    return
+            while not (poll() or answer):
                 if (waited := clock() - start) > self._spin:
                     time.sleep(min(waited / 50, 0.005))
         except KeyboardInterrupt:
             self.interrupted = self.busy
             raise
+        self.interrupted = False
 
     def _submit(self) -> None:
         self.busy = True
