@@ -178,7 +178,8 @@ def test_an_interrupt_ends_any_wait_and_leaves_the_client_usable(device, run):
         once = min(timeit.repeat(lambda: (grind.over(2**12)(out), out.read()), number=1, repeat=3))
         for _ in range(int(3 / once)):
             grind.over(2**12)(out)
-        for wait in (cb.client().backend.drain, out.read, cb.client().sync, lambda: spare.write(big), spare.read):
+        client = cb.client()
+        for wait in (client.backend.drain, out.read, client.sync, lambda: spare.write(big), spare.read):
             with pytest.raises(KeyboardInterrupt):
                 threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
                 wait()

@@ -345,7 +345,7 @@ class Device:
         lib.wgpuDevicePoll(self.raw, False, _NULL)
 
     def is_done(self) -> bool:
-        """Whether all submitted work has run. What a poll returns doesn't tell, so this asks for a callback."""
+        """Whether all submitted work has run. A poll's result doesn't tell, so this asks for a callback."""
         if not self._asked:
             ask, queue, info = lib.wgpuQueueOnSubmittedWorkDone, self.queue, self._on_done[0]
             self._asked, self._awaited = True, self._awaited + 1
