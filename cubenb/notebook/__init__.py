@@ -1,4 +1,4 @@
-"""cubenb in IPython: the `%%cube` magic, and a view for everything that can be shown.
+"""cubenb in IPython: the `%%cube` and `%cube_time` magics, and a view for everything that can be shown.
 
 Importing this package loads neither IPython nor any widget code.
 """
@@ -27,19 +27,21 @@ def attach() -> None:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext cubenb` does."""
-    from cubenb.notebook import completion, display, hooks, magic
+    from cubenb.notebook import completion, display, hooks, magic, timing
 
     display.prepare()
     hooks.install(shell)
     magic.install(shell)
+    timing.install(shell)
     completion.install(shell)
 
 
 def unload_ipython_extension(shell: InteractiveShell) -> None:
     """What `%unload_ext cubenb` does, and the first half of `%reload_ext cubenb`."""
-    from cubenb.notebook import completion, hooks, magic
+    from cubenb.notebook import completion, hooks, magic, timing
 
     completion.remove(shell)
+    timing.remove(shell)
     magic.remove(shell)
     hooks.remove(shell)
 

@@ -51,7 +51,7 @@ def run(shell: InteractiveShell, body: str, magic_line: int, define: Callable[[A
             # It goes just outside a `@cube` that is there already, and otherwise inside all decorators.
             decorators = node.decorator_list
             place = next((n for n, each in enumerate(decorators) if _is_cube(each)), len(decorators))
-            line = [*decorators, node][place].lineno
+            line = decorators[place].lineno if place < len(decorators) else node.lineno
             decorators.insert(place, ast.Name(_DECORATOR, ast.Load(), lineno=line, col_offset=0))
     last = module.body[-1] if module.body else None
     if isinstance(last, ast.Expr):

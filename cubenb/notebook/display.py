@@ -9,6 +9,7 @@ import sys
 from typing import Any
 
 from IPython.core.getipython import get_ipython
+from IPython.display import publish_display_data
 
 from cubenb.errors import CubeError
 from cubenb.notebook import rendering, views
@@ -27,6 +28,12 @@ def prepare() -> None:
     if has_front_end():
         importlib.import_module("cubenb.notebook.live")
         rendering.prepare()
+
+
+def announce(thing: object) -> None:
+    """Display something that the user didn't ask to see, if a shell is running."""
+    if get_ipython() is not None:
+        publish_display_data(mimebundle(thing))
 
 
 def inspect_launch(plan: Plan) -> View:

@@ -37,9 +37,15 @@ def _class(token: Any) -> str:
     return next((name for family, name in _CLASSES if token in family), "")
 
 
-@lru_cache(maxsize=64)
 def lines(text: str, lang: str = "python") -> tuple[Markup, ...]:
     """One piece of HTML for each line of the text."""
+    if any(opening in text for opening in ('"""', "'''", "\\\n", "/*")):
+        return _lexed(text, lang)
+    return tuple(line(each, lang) for each in text.split("\n"))
+
+
+@lru_cache(maxsize=64)
+def _lexed(text: str, lang: str) -> tuple[Markup, ...]:
     parts = []
     for _, token, word in _lexer(lang).get_tokens_unprocessed(text.expandtabs(4) + "\n"):
         kind = "b" if token is Name and lang == "python" and word in _VOCABULARY else _class(token)
@@ -50,5 +56,5 @@ def lines(text: str, lang: str = "python") -> tuple[Markup, ...]:
 
 @lru_cache(maxsize=4096)
 def line(text: str, lang: str = "python") -> Markup:
-    """A line on its own. An edit leaves most of a shader's lines as they were, so these are remembered."""
-    return Markup("\n").join(lines.__wrapped__(text, lang))
+    """A line on its own. An edit leaves most lines as they were, so these are remembered."""
+    return Markup("\n").join(_lexed.__wrapped__(text, lang))

@@ -14,7 +14,7 @@ from cubenb.notebook import keeper
 from cubenb.notebook.reloading import teach_autoreload
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult, InteractiveShell
 
 MAX_PANELS = 5
 """The most panels at the end of one cell. Further failures get a line each."""
@@ -27,24 +27,26 @@ class Hooks:
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.usual_traceback = shell.showtraceback
-        self.cell = ""
-        """The running cell as it was typed."""
-        self.depth = 0
+        self.running: list[ExecutionInfo] = []
         """Magics such as `%%capture` run a cell inside a cell."""
 
     def before_cell(self, info: ExecutionInfo) -> None:
-        self.depth += 1
-        if self.depth == 1:
-            self.cell = info.raw_cell or ""
+        if not self.running:
             keeper.start_cell(info.cell_id)
+        self.running.append(info)
 
-    def after_cell(self, _: object) -> None:
-        self.depth = max(0, self.depth - 1)
+    def after_cell(self, result: ExecutionResult | None) -> None:
+        # Some inner cells never report their end, so the outer one's end is theirs too.
+        if result is None:
+            self.running.clear()
+        elif result.info in self.running:
+            del self.running[self.running.index(result.info) :]
         if _RESET_MARK not in self.shell.user_ns_hidden:  # `%reset` has no event, but it empties this.
             keeper.release_all()
             self.shell.user_ns_hidden[_RESET_MARK] = None
         teach_autoreload()
-        if self.depth == 0:
+        interrupted = result is not None and isinstance(result.error_in_exec, KeyboardInterrupt)
+        if not self.running and not interrupted:  # Someone who interrupts doesn't want another wait.
             report_unseen()
 
     def show_traceback(self, exc_tuple: Any = None, *args: Any, **kwargs: Any) -> None:
@@ -102,7 +104,9 @@ _installed: WeakKeyDictionary[InteractiveShell, Hooks] = WeakKeyDictionary()
 
 
 def running_cell(shell: InteractiveShell) -> str:
-    return _installed[shell].cell if shell in _installed else ""
+    """The cell as it was typed."""
+    running = _installed[shell].running if shell in _installed else []
+    return running[0].raw_cell or "" if running else ""
 
 
 def install(shell: InteractiveShell) -> None:

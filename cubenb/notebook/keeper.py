@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
 MAX_KEPT = 256
-MAX_BYTES = 512 * 2**20
+MAX_BYTES = 256 * 2**20
 
 
 class _Kept(NamedTuple):
@@ -26,14 +27,19 @@ def keep(release: Callable[[], object], nbytes: int = 0) -> None:
     """Call `release` when the output that the running cell is making no longer needs to be live."""
     with _lock:
         _kept.append(_Kept(_cell, release, nbytes))
-        while len(_kept) > MAX_KEPT:
-            _kept.pop(0).release()
-        excess = sum(kept.nbytes for kept in _kept) - MAX_BYTES
-        for kept in _kept[:-1]:
-            if excess > 0 and kept.nbytes:
-                excess -= kept.nbytes
-                _kept.remove(kept)
-                kept.release()
+        _trim(lambda kept: 1, MAX_KEPT)
+        _trim(lambda kept: kept.nbytes, MAX_BYTES)
+
+
+def _trim(weight: Callable[[_Kept], int], most: int) -> None:
+    """Take from the cell that has most, so that an animation's frames don't push out every other view."""
+    while sum(map(weight, _kept)) > most and (older := [kept for kept in _kept[:-1] if weight(kept)]):
+        by_cell: Counter[str | None] = Counter()
+        for kept in older:
+            by_cell[kept.cell] += weight(kept)
+        oldest = next(kept for kept in older if kept.cell == by_cell.most_common(1)[0][0])
+        _kept.remove(oldest)
+        oldest.release()
 
 
 def start_cell(cell: str | None) -> None:

@@ -58,6 +58,14 @@ def smooth(x: Tensor[i32]):
 smooth[1, 12].trace(np.arange(1, 13, dtype="i4"))""",
     "geometry": "cb.widgets.GeometryExplorer((100, 60), (16, 8))",
     "limits": "cb.widgets.LimitExplorer()",
+    "benchmark": """n = 2**20
+big_x, big_y = cb.zeros(n), cb.zeros(n)
+%cube_time --flops 2*n axpy.over(n)(2.0, big_x, big_y)""",
+    "tuning": """@cb.autotune(cube_dim=[4, 16, 64, 256, 4096])
+def add(x, y, cube_dim):
+    axpy.over(len(y), cube_dim)(1.0, x, y)
+
+add(big_x, big_y)""",
     "source-error": """%%cube
 def first_two(x: Tensor[f32]):
     if UNIT_POS < 2:

@@ -27,7 +27,7 @@ class Lab:
     @contextlib.contextmanager
     def start(cls, folder):
         folder = Path(folder)
-        names = "JUPYTER_CONFIG_DIR JUPYTER_DATA_DIR JUPYTER_RUNTIME_DIR IPYTHONDIR".split()
+        names = "JUPYTER_CONFIG_DIR JUPYTER_DATA_DIR JUPYTER_RUNTIME_DIR IPYTHONDIR XDG_CACHE_HOME".split()
         environment = os.environ | {name: str(folder / ".home" / name) for name in names}
         environment.pop("VSCODE_PID", None)
         settings = folder / ".home/JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"

@@ -51,6 +51,18 @@ def test_an_unseen_failure_is_shown_after_another_error(notebook):
     assert panels(ran) == 1 and "ZeroDivisionError" in ran.stream
 
 
+def test_an_interrupted_cell_leaves_its_failure_to_the_next(notebook):
+    notebook.run(FILL)
+    assert panels(notebook.run(REFUSED + "raise KeyboardInterrupt", fails=True)) == 0
+    assert panels(notebook.run("pass")) == 1
+
+
+def test_an_inner_cell_that_never_ends_stops_no_reports(notebook):
+    notebook.run(FILL)
+    notebook.run("await get_ipython().run_cell_async('1', transformed_cell='1')")
+    assert panels(notebook.run(REFUSED)) == 1
+
+
 def test_capture_does_not_swallow_an_unseen_failure(notebook):
     notebook.run(FILL)
     assert panels(notebook.run("%%capture\n" + REFUSED)) == 1
@@ -118,8 +130,10 @@ def test_running_a_cell_again_piles_nothing_up(notebook, cell):
 
 def test_live_views_are_bounded_in_number_and_in_bytes(notebook, monkeypatch):
     monkeypatch.setattr(keeper, "MAX_KEPT", 6)
-    notebook.run("for _ in range(20): display(cb.show(np.zeros(100)))")
+    notebook.run("first = cb.show(np.zeros(100))\ndisplay(first)", cell_id="first")
+    notebook.run("for _ in range(20): display(cb.show(np.zeros(100)))", cell_id="animation")
     assert len(live.shared_host().views) == 6
+    assert notebook.names["first"] in live.shared_host().views.values()
     monkeypatch.setattr(keeper, "MAX_BYTES", 2000)
     notebook.run("display(cb.show(np.zeros(100)))")
     assert len(live.shared_host().views) == 2

@@ -107,7 +107,7 @@ def test_the_shader_view_links_helpers_and_lists_what_is_bound_and_captured():
 
     python, shader = view.panes
     helper, call = (next(row for row in python if word in row.html) for word in ("GAIN", "gained("))
-    assert helper.keys + call.keys in [row.keys for row in shader]
+    assert any(helper.keys[0] in row.keys and call.keys[0] in row.keys for row in shader)
     assert view.text().endswith(view.compiled.source.rstrip("\n"))
 
 
@@ -131,8 +131,8 @@ def test_surplus_units_are_counted_and_marked():
     view = cb.widgets.GeometryExplorer((10, 5), (4, 4)).view
     assert (view.cube_count, view.surplus) == ((3, 2, 1), 46)
     assert [block.surplus for block in view.blocks()] == ["", "", "some", "some", "some", "some"]
-    (units,) = view.act("block", "2 1").layers()
-    assert [unit.position for unit in units if not unit.surplus] == [0, 1]
+    surplus = re.findall(r'data-value="(\d+)" class="[^"]*all', view.act("block", "2 1").html())
+    assert list(map(int, surplus)) == list(range(2, 16))
 
 
 @pytest.mark.parametrize("count", [10_000_000, (4000, 2500), (250, 200, 200), (1, 65535)], ids=str)

@@ -19,8 +19,8 @@ from cubenb.runtime.tensor import Tensor
 
 MAX_READ = 2**21
 """A tensor with more elements is sampled, until the reader zooms in or asks for all of it."""
-SAMPLE = {1: (2**16,), 2: (600, 600), 3: (400, 400)}
-"""How many elements a sample or a picture has along each axis, by the number of axes shown."""
+SAMPLE = {0: (), 1: (2**16,), 2: (512, 512), 3: (256, 256)}
+"""How many elements a sample has along each axis, by the number of axes shown."""
 TABLE = {0: (), 1: (64,), 2: (20, 16), 3: ()}
 """The largest selection that is shown as numbers."""
 ZOOM = {1: 16, 2: 4, 3: 4}
@@ -132,7 +132,7 @@ class ArrayView(View):
     @cached_property
     def read(self) -> Selection:
         """The part of the selection that is fetched."""
-        if isinstance(self.source, np.ndarray) or selection.size(self.selection) <= MAX_READ:
+        if isinstance(self.source, np.ndarray):
             return self.selection
         return selection.thinned(self.selection, SAMPLE[len(selection.ranges(self.selection))])
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from cubenb.compiler.wgsl.shader import unflatten
 from cubenb.errors import Triple
 from cubenb.notebook.rendering import counted, extent, table
@@ -32,13 +34,6 @@ class Block(NamedTuple):
             f"{axis} {run[0]:,}" + (f" to {run[-1]:,}" if len(run) > 1 else "")
             for axis, run in (("x", self.x), ("y", self.y))
         )
-
-
-class Unit(NamedTuple):
-    position: int
-    plane: int
-    starts_plane: bool
-    surplus: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -153,14 +148,21 @@ class GeometryView(View):
         x, y, z = self.cube_dim
         return min(x, 16 if x <= 128 else 32) if y == z == 1 or x > 64 else x
 
-    def layers(self) -> list[list[Unit]]:
-        """The chosen cube's units, in a list for each z."""
-        units = [
-            Unit(n, n // self.plane_dim, n % self.plane_dim == 0, self._is_surplus(self.cube, n))
-            for n in range(min(self.units_per_cube, MAX_UNITS))
-        ]
-        layer = self.cube_dim[0] * self.cube_dim[1]
-        return [units[start : start + layer] for start in range(0, len(units), layer)]
+    def layers(self) -> list[range]:
+        """The units that are drawn, for each z."""
+        units, layer = range(min(self.units_per_cube, MAX_UNITS)), self.cube_dim[0] * self.cube_dim[1]
+        return [units[start : start + layer] for start in units[::layer]]
+
+    def unit_cells(self, units: range, numbered: bool) -> Markup:
+        """A template is too slow for a thousand of them at each pointer move."""
+        cells, size, plane = [], self.plane_dim, self.unit // self.plane_dim
+        ragged = self._is_surplus(self.cube, self.units_per_cube - 1)
+        for n in units:
+            classes = f"p{n // size % 2}{' start' * (n % size == 0)}{' mate' * (n // size == plane)}"
+            classes += " all" * (ragged and self._is_surplus(self.cube, n))
+            current = ' aria-current="true"' * (n == self.unit)
+            cells.append(f'<i data-value="{n}" class="{classes}"{current}>{n if numbered else ""}</i>')
+        return Markup("".join(cells))
 
     def _absolute(self, cube: Triple, unit: int) -> Triple:
         (x, y, z), dim = unflatten(unit, self.cube_dim), self.cube_dim

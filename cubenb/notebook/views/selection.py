@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 Selection = tuple[int | range, ...]
@@ -16,10 +15,6 @@ def with_ranges(selection: Selection, replacements: Sequence[range]) -> Selectio
     """The selection with its first ranges replaced."""
     rest = iter(replacements)
     return tuple(next(rest, part) if isinstance(part, range) else part for part in selection)
-
-
-def size(selection: Selection) -> int:
-    return math.prod(map(len, ranges(selection)))
 
 
 def index(selection: Selection) -> tuple[int | slice, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import reprlib
 import textwrap
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from cubenb.compiler import ir
 from cubenb.compiler.function import field_names
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Spec, TensorSpec
 from cubenb.compiler.wgsl.shader import Line
@@ -57,6 +59,14 @@ class Listing:
             keys.append(self._keys.setdefault(place, len(self._keys)))
             span = span.caller
         return tuple(keys)
+
+    def mention(self, span: Span) -> None:
+        """Show a helper's line that has no key of its own, with the key of the line that called it."""
+        place = span.file, span.line
+        if span.caller is not None and place not in self._keys:
+            self.mention(span.caller)
+            self._helpers[place] = span
+            self._keys[place] = self.keys(span.caller)[0]
 
     def rows(self) -> list[Row]:
         """Ask for these after all the keys."""
@@ -136,6 +146,9 @@ class ShaderView(View):
             Row(span.line if span else "", highlight.line(text, "wgsl"), listing.keys(span), role)
             for text, span, role in lines
         ]
+        if self.compiled and self.compiled.ir:  # A short helper may end up inside its caller's line.
+            for statement in itertools.islice(ir.walk(self.compiled.ir.main.body), 10 * len(lines)):
+                listing.mention(statement.span)
         return listing.rows(), shader
 
     def count(self, role: str) -> int:
