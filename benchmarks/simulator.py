@@ -88,14 +88,14 @@ def copies(args):
 
 
 def seconds(kernel, problem, repeats):
-    """The median time of a launch on NumPy arrays, whose result is checked."""
+    """The median processor time of a launch on NumPy arrays, whose result is checked."""
     geometry, args, expected = problem
     times = []
     for _ in range(repeats):
         fresh = copies(args)
-        start = time.perf_counter()
+        start = time.process_time()
         kernel[geometry](*fresh)
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
         np.testing.assert_allclose(fresh[-1], expected, rtol=1e-4)
     return statistics.median(times)
 
@@ -115,9 +115,9 @@ def at_scale(kernel, units=2**24):
     _, (a, x, y), _ = axpy_problem(units)
     args, launch = (a, cb.tensor(x), cb.tensor(y)), kernel.over(units)
     for name, run in ("launch", launch), ("trace", launch.trace):
-        start = time.perf_counter()
+        start = time.process_time()
         run(*args)
-        rate = units / (time.perf_counter() - start)
+        rate = units / (time.process_time() - start)
         tracemalloc.start()
         run(*args)
         peak = tracemalloc.get_traced_memory()[1]

@@ -106,6 +106,18 @@ def counting(how: Comptime, out, n):
             if k % 3 == 0:
                 continue
             out[ABSOLUTE_POS] += 1
+    elif how == "and":
+        x = 0.5
+        while k < n and x < 2:
+            x, k = 3.9 * x * (1 - x), k + 1
+    elif how == "and with a load":
+        while k < n and out[ABSOLUTE_POS] >= 0:
+            out[ABSOLUTE_POS] += 1
+            k += 1
+    elif how == "or keeps it going":
+        while k < n or out[ABSOLUTE_POS] >= 0:
+            out[ABSOLUTE_POS] += 1
+            k += 1
     elif how == "down to a return":
         while True:
             if k * k > n * n:
@@ -128,14 +140,14 @@ def counting(how: Comptime, out, n):
     out[ABSOLUTE_POS] = k
 
 
-@pytest.mark.parametrize("how", ["grid stride", "continue", "down to a return"])
+@pytest.mark.parametrize("how", ["grid stride", "continue", "and", "and with a load", "down to a return"])
 def test_loops_that_count_may_take_as_long_as_they_need(impatient, how):
     out = np.zeros(4, "i4")
     counting[2, 2](how, out, 400)
     assert out.min() >= 400
 
 
-@pytest.mark.parametrize("how", ["continue skips the step", "continue skips the exit"])
+@pytest.mark.parametrize("how", ["continue skips the step", "continue skips the exit", "or keeps it going"])
 def test_loops_that_only_seem_to_count_are_given_up(impatient, how):
     assert "gave up" in fault_of(counting[2, 2], how, np.zeros(4, "i4"), 400).detail
 

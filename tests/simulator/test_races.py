@@ -264,6 +264,22 @@ def test_an_update_without_an_atomic_is_one_finding_that_asks_for_one(chunking):
     assert "atomic_add(total, index, value)" in race.fix
 
 
+def test_a_helper_that_races_is_one_finding_however_often_it_is_called(simulator):
+    @cube
+    def mirrored(value):
+        slots = shared_array(4, i32)
+        slots[UNIT_POS] = value
+        return slots[3 - UNIT_POS]
+
+    @cube
+    def twice(out):
+        out[UNIT_POS] = mirrored(1) + mirrored(2)
+
+    trace = twice[1, 4].trace(cb.zeros(4, "i4"))
+    assert [(race.array, race.count) for race in trace.findings] == [("slots", 8)]
+    assert set(trace.arrays) == {"out", "slots", "slots#2"}
+
+
 def test_more_reads_than_are_deferred_still_race(simulator, monkeypatch):
     monkeypatch.setattr(memory, "MAX_DEFERRED_BYTES", 10_000)
 

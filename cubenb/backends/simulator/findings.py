@@ -84,7 +84,7 @@ class Findings:
 
     def uninitialised(self, access: ir.Access, chunk: Chunk, units: Active, index: list[Data]) -> None:
         name = self._plan.names[access.array]
-        key = _key("uninitialised", name, access.span)
+        key = _key("uninitialised", access.array.name, access.span)
         if not self._is_new(key, units.count):
             return
         place = units.unit()
@@ -115,7 +115,12 @@ class Findings:
         """Note a race or a same-value write. `index` is the element as the later access names it."""
         names = self._plan.names
         name, other_name = names[later.access.array], names[earlier.access.array]
-        key = _key(kind, min(name, other_name), later.access.span, earlier.access.span)
+        key = _key(
+            kind,
+            min(later.access.array.name, earlier.access.array.name),
+            later.access.span,
+            earlier.access.span,
+        )
         if not self._is_new(key, count):
             return
         same_cube = later.cube == earlier.cube

@@ -16,6 +16,9 @@ from cubenb.compiler import ir
 
 FORECAST_BLOCK = 2**16
 
+Outcome = tuple[ir.Value, bool]
+"""A condition, and whether it holds."""
+
 
 def _with_context(
     body: ir.Body, around: tuple[ir.Value, ...] = ()
@@ -73,13 +76,12 @@ class Forecast:
         always = list(itertools.takewhile(self._goes_on, loop.body))
         self._computes = _computable(always, unknown)
         unknown -= {compute.result for compute in self._computes}
-        self._exits = [
-            (branch.condition, when)
-            for branch in always
-            if isinstance(branch, ir.If) and branch.condition not in unknown
-            for arm, when in ((branch.then, True), (branch.otherwise, False))
-            if arm and self._leaves(arm[-1])
-        ]
+        exits = {
+            (branch.condition, when) for branch, arm, when in _arms(always) if arm and self._leaves(arm[-1])
+        }
+        for statement in reversed(always):
+            exits.update(_causes(statement, exits))
+        self._exits = [(condition, when) for condition, when in exits if condition not in unknown]
 
     def _is_continue(self, statement: ir.Statement) -> bool:
         return isinstance(statement, ir.Jump) and statement.again and statement.target is self._loop
@@ -135,6 +137,27 @@ class Forecast:
             if any((later[condition] == when).any() for condition, when in self._exits):
                 return int(passes[-1])
         return None
+
+
+def _arms(statements: list[ir.Statement]) -> Iterator[tuple[ir.If, ir.Body, bool]]:
+    for statement in statements:
+        if isinstance(statement, ir.If):
+            yield statement, statement.then, True
+            yield statement, statement.otherwise, False
+
+
+def _causes(statement: ir.Statement, outcomes: set[Outcome]) -> list[Outcome]:
+    """What is enough to bring about one of the outcomes: `a and b` is false if `a` is, whatever `b` is."""
+    if isinstance(statement, ir.Compute) and statement.operation.name in ("bitwise_and", "bitwise_or"):
+        when = statement.operation.name == "bitwise_or"
+        return [(arg, when) for arg in statement.args if (statement.result, when) in outcomes]
+    return [
+        (branch.condition, when)
+        for branch, arm, when in _arms([statement])
+        if len(arm) == 1 and isinstance(assign := arm[0], ir.Assign)
+        for var, value in zip(assign.targets, assign.values, strict=True)
+        if (var, when if value is branch.condition else getattr(value, "value", None)) in outcomes
+    ]
 
 
 def _computable(statements: list[ir.Statement], unknown: set[ir.Value]) -> list[ir.Compute]:

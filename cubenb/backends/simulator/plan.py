@@ -119,5 +119,5 @@ def _unique_names(arrays: list[ir.Array]) -> dict[ir.Array, str]:
     names = {}
     for array in arrays:
         seen[array.name] += 1
-        names[array] = array.name if seen[array.name] == 1 else f"{array.name} ({seen[array.name]})"
+        names[array] = array.name if seen[array.name] == 1 else f"{array.name}#{seen[array.name]}"
     return names
