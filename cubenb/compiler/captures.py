@@ -6,14 +6,14 @@ import enum
 import functools
 import io
 import pickle
-from collections.abc import Callable, Collection, Mapping
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from collections.abc import Callable, Collection, Iterator, Mapping
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from cubenb.compiler.function import CubeFunction
-from cubenb.compiler.source import nested_code
+from cubenb.compiler.source import is_library, nested_code
 from cubenb.vocabulary.positions import Position
 from cubenb.vocabulary.types import Tensor, VectorType
 
@@ -21,20 +21,9 @@ MAX_CAPTURED_BYTES = 2**20
 """A captured container is compared on every launch, so it has to be small."""
 
 _BY_IDENTITY = (FunctionType, CodeType, ModuleType, type, CubeFunction, Tensor, np.ufunc, Position)
-_PLAIN = (
-    int,
-    float,
-    str,
-    bytes,
-    range,
-    np.generic,
-    np.dtype,
-    enum.Enum,
-    type(None),
-    BuiltinFunctionType,
-    VectorType,
-)
-_STABLE_MODULES = ("math", "numpy", "operator", "builtins")
+_IMMUTABLE = (int, float, complex, str, bytes, range, slice, type(None), np.generic, np.dtype, VectorType)
+_PLAIN = (*_IMMUTABLE, enum.Enum, BuiltinFunctionType)
+_CONTAINERS = (tuple, list, dict, set, frozenset, np.ndarray)
 
 
 class Unwatchable(Exception):
@@ -42,14 +31,24 @@ class Unwatchable(Exception):
 
 
 class _Fingerprinter(pickle.Pickler):
+    """Pickles a value's state. Functions, classes and the like stand as their ids, and go in `met`."""
+
+    def __init__(self, value: Any) -> None:
+        stream = io.BytesIO()
+        super().__init__(stream)
+        self.met: list[Any] = []
+        self.dump(value)
+        self.state = stream.getvalue()
+
     def persistent_id(self, value: Any) -> int | None:
-        return id(value) if isinstance(value, _BY_IDENTITY) else None
+        if not isinstance(value, _BY_IDENTITY):
+            return None
+        self.met.append(value)
+        return id(value)
 
 
 def _fingerprint(value: Any) -> bytes:
-    stream = io.BytesIO()
-    _Fingerprinter(stream).dump(value)
-    return stream.getvalue()
+    return _Fingerprinter(value).state
 
 
 class Captures:
@@ -60,97 +59,151 @@ class Captures:
         """The data that was read by name, for display."""
         self._tests: dict[Any, str] = {}
         self._scope: dict[str, Any] = {"fingerprint": _fingerprint}
-        self._absent: dict[str, set[str]] = {}
+        self._code_inside: dict[int, list[Any]] = {}
+        self._reached: set[tuple[str, frozenset[str]]] = set()
 
     def watch_global(self, namespace: Mapping[str, Any], name: str) -> None:
         """Depend on a global, or on there being none to hide a builtin."""
+        if (key := (id(namespace), name)) in self._tests:
+            return
         if name in namespace:
-            self._watch(f"{self._hold(namespace)}[{name!r}]", namespace[name], name)
+            self._watch(key, f"{self._hold(namespace)}[{name!r}]", namespace[name], name)
         else:
-            self._absent.setdefault(self._hold(namespace), set()).add(name)
+            self._tests[key] = f"{name!r} not in {self._hold(namespace)}"
 
     def watch_cell(self, cell: CellType, name: str) -> None:
-        self._watch(f"{self._hold(cell)}.cell_contents", cell.cell_contents, name)
+        self._watch((id(cell), name), f"{self._hold(cell)}.cell_contents", cell.cell_contents, name)
 
     def watch_attribute(self, owner: Any, name: str, value: Any) -> None:
-        if not isinstance(owner, _PLAIN) and not _is_stable(owner):
-            self._watch(f"getattr({self._hold(owner)}, {name!r})", value)
+        """Depend on an attribute. Those of containers are covered by `watch_contents`."""
+        if not isinstance(owner, _PLAIN) and type(owner) not in _CONTAINERS and not _is_fixed(owner):
+            self._watch((id(owner), name), f"getattr({self._hold(owner)}, {name!r})", value)
 
     def watch_contents(self, value: Any) -> None:
         """Depend on what a container holds. Other objects are watched an attribute at a time."""
         if isinstance(value, tuple | frozenset):
             for item in value:
                 self.watch_contents(item)
-        elif isinstance(value, Collection) and not isinstance(value, _PLAIN + _BY_IDENTITY):
+        elif isinstance(value, functools.partial):
+            self.watch_contents((*value.args, *value.keywords.values()))
+        elif isinstance(value, BuiltinFunctionType):
+            self.watch_contents(value.__self__)
+        elif not isinstance(value, _PLAIN + _BY_IDENTITY) and isinstance(value, Collection):
             self._watch_state(value)
 
-    def watch_reachable(self, value: Any, names: Collection[str]) -> None:
-        """Depend on all that plain Python could read from a value, given the names that its code uses."""
-        if isinstance(value, _PLAIN) or ("reached", id(value), names) in self._tests or _is_stable(value):
-            return
-        self._tests["reached", id(value), names] = f"{self._hold(value)} is not None"
-        found: list[Any] = []
-        if isinstance(value, FunctionType):
-            names = frozenset(name for code in nested_code(value.__code__) for name in code.co_names)
-            for name in value.__globals__.keys() & names:
-                self.watch_global(value.__globals__, name)
-                found.append(value.__globals__[name])
-            for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
-                self.watch_cell(cell, name)
-                found.append(cell.cell_contents)
-        elif isinstance(value, ModuleType | type):
-            for name in vars(value).keys() & names:
-                found.append(getattr(value, name))
-                self.watch_attribute(value, name, found[-1])
-        elif isinstance(value, tuple):
-            found += value
-        elif not isinstance(value, _BY_IDENTITY):
-            self._watch_state(value)
-            found.append(type(value))
-        for inner in found:
-            self.watch_reachable(inner, names)
+    def watch_behaviour(self, value: Any) -> None:
+        """Depend on all that an object's own `__len__`, `__eq__` and so on could read."""
+        if type(value) is tuple:
+            for item in value:
+                self.watch_behaviour(item)
+        elif not isinstance(value, _PLAIN + _BY_IDENTITY) and type(value) not in _CONTAINERS:
+            self.watch_reachable(value)
+
+    def watch_reachable(self, value: Any, names: frozenset[str] = frozenset()) -> None:
+        """Depend on all that plain Python could read from a value, given the attributes that it names."""
+        pending = [(value, names)]
+        while pending:
+            value, names = pending.pop()
+            if isinstance(value, _IMMUTABLE) or is_library(value):
+                continue
+            if (key := (self._hold(value), names)) not in self._reached:
+                self._reached.add(key)
+                if isinstance(value, FunctionType):
+                    names = frozenset(name for code in nested_code(value.__code__) for name in code.co_names)
+                pending += [(inner, names) for inner in self._watch_parts(value, names)]
 
     @functools.cached_property
     def unchanged(self) -> Callable[[], bool]:
         """Whether compiling again would read the same values. It is generated, since every launch asks."""
-        absent = [f"{name!r} not in {held}" for held, names in self._absent.items() for name in sorted(names)]
-        test = " and ".join([*self._tests.values(), *absent]) or "True"
+        test = " and ".join(self._tests.values()) or "True"
         exec(f"def unchanged():\n try: return {test}\n except Exception: return False", self._scope)
         return self._scope["unchanged"]
 
-    def _hold(self, value: Any) -> str:
-        self._scope[f"held{id(value)}"] = value
-        return f"held{id(value)}"
+    def _watch_parts(self, value: Any, names: frozenset[str]) -> Iterator[Any]:
+        """Watch what a value refers to directly, and give each such thing."""
+        if isinstance(value, FunctionType):
+            yield from self._watch_function(value, names)
+        elif isinstance(value, ModuleType):
+            for name in vars(value).keys() & names:
+                self.watch_attribute(value, name, vars(value)[name])
+                yield vars(value)[name]
+        elif isinstance(value, type):
+            yield from self._watch_class(value)
+        elif isinstance(value, MethodType):
+            yield from (value.__func__, value.__self__)
+        elif isinstance(value, BuiltinFunctionType):
+            yield value.__self__
+        elif isinstance(value, tuple | enum.Enum):
+            yield from (type(value), *(value if isinstance(value, tuple) else ()))
+        elif isinstance(value, CubeFunction | functools._lru_cache_wrapper):
+            yield vars(value)["__wrapped__"]
+        elif not isinstance(value, _BY_IDENTITY):
+            yield from self._watch_state(value)
 
-    def _watch(self, reader: str, value: Any, name: str = "") -> None:
-        if reader in self._tests:
+    def _watch_function(self, function: FunctionType, names: frozenset[str]) -> Iterator[Any]:
+        self.watch_attribute(function, "__code__", function.__code__)
+        for name in function.__globals__.keys() & names:
+            self.watch_global(function.__globals__, name)
+            yield function.__globals__[name]
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            if cell != CellType():
+                self.watch_cell(cell, name)
+                yield cell.cell_contents
+        yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values())
+
+    def _watch_class(self, kind: type) -> Iterator[Any]:
+        """Methods call one another, so all of them count, whichever one is named."""
+        yield from kind.__bases__
+        for name, member in list(vars(kind).items()):
+            inner = getattr(member, "fget", None) or getattr(member, "__func__", member)
+            is_data = not name.startswith("_") and not hasattr(inner, "__get__")
+            if is_data or isinstance(inner, FunctionType | CubeFunction):
+                self._watch((id(kind), name, vars), f"{self._hold(kind)}.__dict__[{name!r}]", member)
+                yield inner
+
+    def _hold(self, value: Any) -> str:
+        """A name by which the generated test can reach a value. Keeping the value keeps its id unique."""
+        self._scope[name := f"held{id(value)}"] = value
+        return name
+
+    def _watch(self, key: Any, reader: str, value: Any, name: str = "") -> None:
+        if key in self._tests:
             return
         test = f"{reader} is {self._hold(value)}"
-        if isinstance(value, _PLAIN + (tuple,)) or type(value).__name__ == "method":
+        if isinstance(value, (*_PLAIN, *_CONTAINERS, MethodType)) and _is_small(value):
             try:
                 test = f"({test} or fingerprint({reader}) == {self._hold(_fingerprint(value))})"
             except Exception:  # What doesn't pickle is known by its identity alone.
                 pass
-        self._tests[reader] = test
+        self._tests[key] = test
         if name and not isinstance(value, ModuleType | Position) and not callable(value):
             self.values[name] = value
         self.watch_contents(value)
 
-    def _watch_state(self, value: Any) -> None:
-        if id(value) in self._tests:
-            return
+    def _watch_state(self, value: Any) -> list[Any]:
+        """Depend on a value's pickled state, and give the functions and classes in it."""
+        if id(value) in self._code_inside:
+            return self._code_inside[id(value)]
         kind = type(value).__name__
         try:
-            state = b"" if getattr(value, "nbytes", 0) > MAX_CAPTURED_BYTES else _fingerprint(value)
+            found = _Fingerprinter(value) if _is_small(value) else None
         except Exception as error:
             raise Unwatchable(f"cubenb can't tell when this {kind} changes ({error})") from None
-        if not 0 < len(state) <= MAX_CAPTURED_BYTES:
-            raise Unwatchable(f"this {kind} is too large to capture: the limit is {MAX_CAPTURED_BYTES} bytes")
-        self._tests[id(value)] = f"fingerprint({self._hold(value)}) == {self._hold(state)}"
+        if found is None or len(found.state) > MAX_CAPTURED_BYTES:
+            raise Unwatchable(
+                f"this {kind} is too large to capture: the limit is {MAX_CAPTURED_BYTES:,} bytes"
+            )
+        self._tests[id(value)] = f"fingerprint({self._hold(value)}) == {self._hold(found.state)}"
+        self._code_inside[id(value)] = found.met
+        return found.met
 
 
-def _is_stable(value: Any) -> bool:
-    module = value.__name__ if isinstance(value, ModuleType) else None
-    if isinstance(value, type) or callable(value):
-        module = getattr(value, "__module__", None)
-    return isinstance(module, str) and module.partition(".")[0] in _STABLE_MODULES
+def _is_small(value: Any) -> bool:
+    """False for what is too large without pickling it to find out."""
+    size = value.nbytes if isinstance(value, np.ndarray) else len(value) if type(value) in _CONTAINERS else 0
+    return size <= MAX_CAPTURED_BYTES
+
+
+def _is_fixed(owner: Any) -> bool:
+    """Whether nobody changes its attributes. Those of other packages' modules may be settings."""
+    return is_library(owner) and (not isinstance(owner, ModuleType) or owner.__name__ in ("math", "numpy"))

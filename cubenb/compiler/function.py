@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import inspect
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -42,7 +42,12 @@ _SCALAR_TYPES = {dtype.type: ours for dtype, ours in BY_NUMPY.items()}
 
 def field_names(kind: Any) -> tuple[str, ...]:
     """The fields of a dataclass or named tuple class, in order."""
-    if not isinstance(kind, type) or kind.__module__.startswith(("cubenb.compiler", "cubenb.vocabulary")):
+    return _field_names(cast(Any, kind)) if isinstance(kind, type) else ()
+
+
+@functools.lru_cache(maxsize=512)
+def _field_names(kind: Any) -> tuple[str, ...]:
+    if kind.__module__.startswith(("cubenb.compiler", "cubenb.vocabulary")):
         return ()
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
@@ -61,11 +66,11 @@ class CubeFunction:
         if not isinstance(function, FunctionType):
             raise TypeError(f"a cube function is made from a def or a lambda, not from {function!r}")
         functools.update_wrapper(self, function)  # type: ignore[arg-type]
-        self.function = function
+        self.function: Any = function
         self.name = function.__name__
         self._code = function.__code__
         self._source = source_of(function)
-        self._from_cell = "ABSOLUTE_POS" in function.__builtins__
+        self._from_cell = "ABSOLUTE_POS" in self.function.__builtins__
 
     def __getstate__(self) -> dict[str, Any]:
         return {

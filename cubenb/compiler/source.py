@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import ast
 import functools
+import inspect
 import linecache
 import sys
+import sysconfig
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from types import CodeType, FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType, ModuleType
 
 from cubenb.errors import SourceError, Span
 
 Definition = ast.FunctionDef | ast.Lambda
+
+_LIBRARIES = ("<frozen ", *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+_DEFINED_IN_PYTHON = 1 << 9
+"""The flag of a heap type."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,9 @@ class SourceFile:
         """The `def` or `lambda` that was compiled to `code`."""
         found = _definitions(self.text).get((code.co_name, code.co_firstlineno), [])
         if len(found) > 1:
-            found = [node for node in found if _covers(node, code)][-1:]
+            found = sorted((node for node in found if _covers(node, code)), key=lambda node: -node.col_offset)
+        if not found and code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+            raise SourceError(f"{code.co_name} is async, which a kernel can't be", fix="Use a plain def.")
         if not found:
             raise SourceError(
                 f"{code.co_name} is no longer at line {code.co_firstlineno} of {self.name}",
@@ -63,6 +71,22 @@ def source_of(function: FunctionType) -> SourceFile:
     return SourceFile(code.co_filename, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def is_library(value: object) -> bool:
+    """Whether it is a function, class or module of Python itself or of an installed package."""
+    if isinstance(value, FunctionType):
+        return value.__code__.co_filename.startswith(_LIBRARIES)
+    if isinstance(value, type):
+        return not value.__flags__ & _DEFINED_IN_PYTHON or _is_installed(sys.modules.get(value.__module__))
+    return isinstance(value, ModuleType) and (
+        value.__name__ in sys.builtin_module_names or _is_installed(value)
+    )
+
+
+def _is_installed(module: ModuleType | None) -> bool:
+    is_main = module is None or module.__name__ == "__main__"
+    return not is_main and str(vars(module).get("__file__")).startswith(_LIBRARIES)
+
+
 def nested_code(code: CodeType) -> Iterator[CodeType]:
     """A code object and all those inside it."""
     yield code
@@ -72,11 +96,12 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 
 def _texts_being_run(code: CodeType) -> Iterator[str]:
-    """Strings in the calling frames that may hold a definition: `%%time` and `exec` register theirs nowhere."""
+    """Strings in the calling frames that may hold a definition: `%%time` and `exec` register none."""
+    mark = "lambda" if code.co_name == "<lambda>" else f"def {code.co_name}"
     frame: FrameType | None = sys._getframe()
     while frame := frame and frame.f_back:
         held = [*frame.f_locals.values(), *frame.f_code.co_consts]
-        yield from (value for value in held if type(value) is str and f"def {code.co_name}" in value)
+        yield from (value for value in held if type(value) is str and mark in value)
     yield from (text for flag, text in zip(sys.orig_argv, sys.orig_argv[1:], strict=False) if flag == "-c")
 
 
@@ -91,13 +116,22 @@ def _compiles_to(text: str, code: CodeType) -> bool:
 @functools.lru_cache(maxsize=32)
 def _definitions(text: str) -> dict[tuple[str, int], list[Definition]]:
     found: dict[tuple[str, int], list[Definition]] = {}
-    for node in ast.walk(_parse(text)):
+    for node in ast.walk(_parse(text)) if "lambda" in text else _statements(_parse(text)):
         if isinstance(node, ast.Lambda):
             found.setdefault(("<lambda>", node.lineno), []).append(node)
         elif isinstance(node, ast.FunctionDef):
             first = node.decorator_list[0] if node.decorator_list else node
             found.setdefault((node.name, first.lineno), []).append(node)
     return found
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Every statement, which is much quicker to list than every node."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+            pending += getattr(node, name, ())
 
 
 def _parse(text: str) -> ast.Module:
@@ -107,6 +141,10 @@ def _parse(text: str) -> ast.Module:
         while True:
             try:
                 return ast.parse("\n".join(lines))
+            except (RecursionError, MemoryError):
+                raise SourceError(
+                    "the source is nested too deeply", fix="Split it into statements."
+                ) from None
             except SyntaxError as error:
                 place = min(error.lineno or 1, len(lines)) - 1
                 stand_in = lines[place].removesuffix(lines[place].lstrip()) + "pass"

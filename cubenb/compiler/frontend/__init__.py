@@ -9,7 +9,7 @@ from typing import Any
 
 from cubenb.compiler import ir
 from cubenb.compiler.captures import Unwatchable
-from cubenb.compiler.frontend import arrays, loops, maths, patterns, statements, text  # noqa: F401
+from cubenb.compiler.frontend import arrays, loops, maths, patterns, reductions, statements, text  # noqa: F401
 from cubenb.compiler.frontend.calls import run
 from cubenb.compiler.frontend.context import Context, DeadPath, Frame, NeedsF64
 from cubenb.compiler.frontend.names import captured
@@ -108,6 +108,6 @@ def _argument(ctx: Context, name: str, spec: Spec, leaves: Iterator[int]) -> Any
     ]
     if isinstance(spec.kind, VectorType):
         return Record(Vector, tuple(items))
-    return (
-        rebuild_tuple(spec.kind, items) if issubclass(spec.kind, tuple) else Record(spec.kind, tuple(items))
-    )
+    if issubclass(spec.kind, tuple):
+        return rebuild_tuple(spec.kind, items)
+    return Record(spec.kind, tuple(items))

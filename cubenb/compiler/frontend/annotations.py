@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from cubenb.compiler.frontend.arithmetic import lanewise
+from cubenb.compiler.frontend.arithmetic import as_numeric, lanewise
 from cubenb.compiler.frontend.context import Context, NeedsF64
-from cubenb.compiler.frontend.numbers import cast, require_storable
+from cubenb.compiler.frontend.numbers import Number, cast, require_storable, type_of
 from cubenb.compiler.frontend.values import Argument, Member, Record, Scalar, View, describe, is_vector
 from cubenb.compiler.function import element_type
 from cubenb.dtypes import F64, DType
@@ -23,38 +23,47 @@ def conform(ctx: Context, value: Any, annotation: Any, name: str) -> Any:
             "Pass a constant, a variable of an unrolled loop, or another Comptime parameter.",
         )
     if isinstance(annotation, TensorType):
-        wanted = element_type(annotation.dtype)
-        fits = isinstance(value, View) and len(value.axes) == annotation.ndim
-        if not fits or (wanted and wanted[0] is not value.array.dtype):
-            found = (
-                f"Tensor[{value.array.dtype}, {len(value.axes)}]"
-                if isinstance(value, View)
-                else describe(value)
-            )
-            raise ctx.error(
-                f"{name} is annotated Tensor[{wanted[0] if wanted else 'Vector'}, {annotation.ndim}], but gets {found}",
-                "Change the annotation, or use a bare Tensor, which takes any array.",
-            )
+        _check_tensor(ctx, value, annotation, name)
     element = element_type(annotation)
     if element is None:
         return value
     dtype, width = element
     if dtype is F64 and ctx.default_float is not F64:
         raise NeedsF64
-    converted = lanewise(ctx, partial(_convert, ctx, dtype), value)
+    value = as_numeric(ctx, value)
+    if is_vector(value) and all(type_of(ctx, lane) == Number(dtype) for lane in ctx.items(value)):
+        converted = value
+    else:
+        converted = lanewise(ctx, partial(_convert, ctx, dtype), value)
     if width is None:
         return converted
-    lanes = ctx.items(converted) if is_vector(converted) else (converted,) * width
-    if len(lanes) != width:
+    if not is_vector(converted):
+        return Record(Vector, (converted,) * width)
+    if len(ctx.items(converted)) != width:
         raise ctx.error(
-            f"{name} has {width} lanes, but gets {len(lanes)}",
+            f"{name} has {width} lanes, but gets {len(ctx.items(converted))}",
             "Annotate it with a bare Vector to take any width.",
         )
-    return (
-        value
-        if is_vector(value) and all(a is b for a, b in zip(lanes, ctx.items(value), strict=True))
-        else Record(Vector, lanes)
+    return converted
+
+
+def _check_tensor(ctx: Context, value: Any, annotation: TensorType, name: str) -> None:
+    wanted = element_type(annotation.dtype)
+    if isinstance(value, View):
+        if len(value.axes) == annotation.ndim and wanted in (None, (value.array.dtype, value.array.width)):
+            return
+        found = _spelled((value.array.dtype, value.array.width), len(value.axes))
+    else:
+        found = describe(value)
+    raise ctx.error(
+        f"{name} is annotated {_spelled(wanted, annotation.ndim)}, but gets {found}",
+        "Change the annotation, or use a bare Tensor, which takes any array.",
     )
+
+
+def _spelled(element: tuple[DType, int | None] | None, ndim: int) -> str:
+    inner = "Vector" if element is None else "Vector[{}, {}]".format(*element) if element[1] else element[0]
+    return f"Tensor[{inner}]" if ndim == 1 else f"Tensor[{inner}, {ndim}]"
 
 
 def _convert(ctx: Context, dtype: DType, number: Any) -> Any:

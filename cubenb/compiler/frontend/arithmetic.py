@@ -12,7 +12,7 @@ import numpy as np
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import limits
-from cubenb.compiler.frontend.context import Context
+from cubenb.compiler.frontend.context import Context, on_captured
 from cubenb.compiler.frontend.numbers import Number, common_type, compute, join, lower, type_of, wrap
 from cubenb.compiler.frontend.values import (
     Argument,
@@ -28,7 +28,7 @@ from cubenb.compiler.frontend.values import (
 )
 from cubenb.compiler.operations import OPERATIONS, Operation
 from cubenb.dtypes import BOOL, I32, DType
-from cubenb.vocabulary.types import Vector
+from cubenb.vocabulary.types import MAX_VECTOR_WIDTH, Vector
 
 COMPARISONS: dict[str, Callable[..., Any]] = {
     "equal": operator.eq,
@@ -59,7 +59,13 @@ IN_PYTHON: dict[str, Callable[..., Any]] = COMPARISONS | {
 }
 """Weak constants are combined exactly, and take a type only when they meet one."""
 
-MAX_MULTIPLIED_POWER = 16
+MULTIPLIED_POWERS = range(1, 17)
+_SYMBOLS = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^", "invert": "~"}
+_SYMBOLS |= {"left_shift": "<<", "right_shift": ">>"}
+
+
+def is_weak_constant(value: Any) -> bool:
+    return isinstance(value, (int, float)) and not isinstance(value, np.generic)
 
 
 def make_vector(ctx: Context, lanes: list[Any]) -> Record:
@@ -84,22 +90,22 @@ def lanewise(ctx: Context, function: Callable[..., Any], *args: Any) -> Any:
 
 def apply(ctx: Context, name: str, *args: Any) -> Any:
     """An operation of the table, by name."""
+    if Record not in map(type, args):
+        return _apply(ctx, OPERATIONS[name], *args)
     return lanewise(ctx, functools.partial(_apply, ctx, OPERATIONS[name]), *args)
 
 
 def _apply(ctx: Context, row: Operation, *args: Any) -> Any:
-    if not any(isinstance(arg, Dynamic | np.generic) for arg in args) and all(map(is_number, args)):
+    if Member in map(type, args):
+        args = tuple(as_numeric(ctx, arg) for arg in args)
+    if Scalar not in map(type, args) and all(map(is_weak_constant, args)):
         exact = _in_python(ctx, row, args)
         if exact is not None:
             return exact
     if row.name in COMPARISONS:
         return _compare(ctx, row, *args)
     dtype, weak = _operand_type(ctx, row, args)
-    if (
-        row.name == "power"
-        and isinstance(args[1], int | float)
-        and args[1] in range(1, MAX_MULTIPLIED_POWER + 1)
-    ):
+    if row.name == "power" and isinstance(args[1], int | float) and args[1] in MULTIPLIED_POWERS:
         return wrap(_multiplied(ctx, lower(ctx, args[0], dtype), int(args[1])), weak)
     operands = [lower(ctx, arg, dtype) for arg in args]
     if dtype.kind != "f":
@@ -144,8 +150,10 @@ def _operand_type(ctx: Context, row: Operation, args: tuple[Any, ...]) -> Number
     if shared.dtype is BOOL:
         return Number(I32, weak=True)
     raise ctx.error(
-        f"{row.name.replace('_', ' ')} takes integers, not floats",
-        "Convert with i32(x), or reach a float's bits with bitcast(x, u32). Powers are written **, not ^.",
+        f"{_SYMBOLS.get(row.name, row.name + '()')} takes integers, not floats",
+        "Powers are written **, as in x ** 2."
+        if row.name == "bitwise_xor"
+        else "Convert with i32(x), or reach a float's bits with bitcast(x, u32).",
     )
 
 
@@ -189,15 +197,8 @@ def _compare(ctx: Context, row: Operation, left: Any, right: Any) -> Any:
     types = type_of(ctx, left), type_of(ctx, right)
     compare = COMPARISONS[row.name]
     if all(found.dtype.kind != "f" for found in types):
-        for constant, other, flipped in ((right, types[0].dtype, False), (left, types[1].dtype, True)):
-            if isinstance(constant, int) and not (other.low < constant < other.high):
-                ends = {
-                    compare(constant, end) if flipped else compare(end, constant)
-                    for end in (other.low, other.high)
-                }
-                settled = len(ends) == 1 and not isinstance(right if flipped else left, Argument)
-                if settled:
-                    return ends.pop()
+        if (settled := _settled_by_type(compare, left, right, types)) is not None:
+            return settled
         kinds = [found.dtype.kind for found in types]
         signed = (left, right)[kinds[1] == "i"]
         if sorted(kinds) == ["i", "u"] and not isinstance(signed, int | Argument):
@@ -208,6 +209,21 @@ def _compare(ctx: Context, row: Operation, left: Any, right: Any) -> Any:
         is_nan = apply(ctx, "isnan", wrap(operands[0]))  # Drivers take x == x to be true.
         return apply(ctx, "invert", is_nan) if compare(0, 0) else is_nan
     return wrap(compute(ctx, row, BOOL, *operands))
+
+
+def _settled_by_type(
+    compare: Callable[..., bool], left: Any, right: Any, types: tuple[Number, Number]
+) -> bool | None:
+    """The outcome, if one side is a constant that every value of the other's type compares with alike."""
+    if isinstance(left, Argument) or isinstance(right, Argument):
+        return None
+    outcomes = set()
+    first, second = types[0].dtype, types[1].dtype
+    if isinstance(right, int) and not first.low < right < first.high:
+        outcomes = {compare(first.low, right), compare(first.high, right)}
+    elif isinstance(left, int) and not second.low < left < second.high:
+        outcomes = {compare(left, second.low), compare(left, second.high)}
+    return outcomes.pop() if len(outcomes) == 1 else None
 
 
 def _compare_mixed(ctx: Context, row: Operation, left: Any, right: Any, signed_first: bool) -> Any:
@@ -227,9 +243,7 @@ def select(ctx: Context, condition: Any, if_true: Any, if_false: Any) -> Any:
 
     def choose(condition: Any, *options: Any) -> Any:
         test = truth(ctx, condition)
-        if not isinstance(test, Scalar) and not any(
-            isinstance(option, Dynamic | np.generic) for option in options
-        ):
+        if not isinstance(test, Scalar) and all(map(is_weak_constant, options)):
             return options[not test]
         dtype, weak = common_type(ctx, options)
         if not isinstance(test, Scalar):
@@ -244,7 +258,7 @@ def select(ctx: Context, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 def truth(ctx: Context, value: Any) -> Scalar | bool:
     """What `bool(value)` gives."""
-    if isinstance(value, Scalar | Argument):
+    if isinstance(value, (Scalar, Argument)):
         return wrap(lower(ctx, value, BOOL))
     if isinstance(value, Member):
         return truth(ctx, member_attribute(ctx, value, bool))
@@ -253,7 +267,7 @@ def truth(ctx: Context, value: Any) -> Scalar | bool:
     if isinstance(value, tuple):
         return bool(value)
     if is_comptime(value) and not isinstance(value, np.ndarray):
-        return bool(value)
+        return value if type(value) is bool else on_captured(ctx, bool, value)
     if is_vector(value) or isinstance(value, View | np.ndarray):
         raise ctx.error(f"{describe(value)} is neither true nor false", "Use any(...), all(...) or len(...).")
     raise ctx.error(
@@ -264,11 +278,23 @@ def truth(ctx: Context, value: Any) -> Scalar | bool:
 def member_attribute(ctx: Context, member: Member, read: Callable[[enum.Enum], Any]) -> Any:
     """Something about an enum's member, for the one that is chosen at run time."""
     options = [read(option) for option in member.kind]
-    if all(type(option) is int for option in options) and options == list(
-        range(options[0], options[0] + len(options))
-    ):
+    if all(type(option) is int and option - k == options[0] for k, option in enumerate(options)):
         return apply(ctx, "add", member.place, options[0])
+    if not all(map(is_number, options)):
+        raise ctx.error(
+            f"this {member.kind.__name__} is chosen at run time, so only its numbers can be read",
+            "Use `match`, with a case for each member.",
+        )
     return pick(ctx, member.place, options)
+
+
+def as_numeric(ctx: Context, value: Any) -> Any:
+    """An integer enum as its value, and a short captured array as a vector."""
+    if isinstance(value, Member) and issubclass(value.kind, int):
+        return member_attribute(ctx, value, lambda member: member.value)
+    if isinstance(value, np.ndarray) and value.ndim == 1 and 0 < len(value) <= MAX_VECTOR_WIDTH:
+        return make_vector(ctx, list(value))
+    return value
 
 
 def pick(ctx: Context, place: Any, options: list[Any]) -> Any:
@@ -281,6 +307,9 @@ def pick(ctx: Context, place: Any, options: list[Any]) -> Any:
 
 def as_index(ctx: Context, value: Any, what: str = "an index") -> Any:
     """An integer as a weak one. Values that i32 can't hold stay outside every array."""
+    if type(value) is Scalar and value.weak and value.value.dtype is I32:
+        return value
+    value = as_numeric(ctx, value)
     if not is_number(value) or type_of(ctx, value).dtype.kind == "f":
         fix = "Divide with //, or convert with int(...)." if is_number(value) else "Use an integer."
         raise ctx.error(f"{what} must be an integer, not {describe(value)}", fix)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import math
 from functools import partial, reduce
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from cubenb import vocabulary
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import limits
-from cubenb.compiler.frontend.arithmetic import apply, as_index
+from cubenb.compiler.frontend.arithmetic import apply, as_index, as_numeric
 from cubenb.compiler.frontend.context import Context, implements
 from cubenb.compiler.frontend.numbers import common_type, compute, fit, lower, stored, wrap
 from cubenb.compiler.frontend.values import (
@@ -23,6 +24,7 @@ from cubenb.compiler.frontend.values import (
     View,
     describe,
     is_comptime,
+    is_number,
     is_vector,
 )
 from cubenb.compiler.function import element_type
@@ -33,6 +35,8 @@ from cubenb.vocabulary.types import Vector, VectorType
 _GUARD_FIX = (
     "Guard the access, as in `if i < len(x):`. Only a negative literal, such as x[-1], counts from the end."
 )
+MAX_PICKED_ROWS = 64
+"""Up to this many tuples such as `(index, weight)` keep a type for each column."""
 
 
 def whole(array: ir.Array, weak: bool = False) -> View:
@@ -55,13 +59,9 @@ def tensor(ctx: Context, name: str, spec: TensorSpec, leaf: int) -> View:
 
 
 def _declare(ctx: Context, space: Any, shape: Any, dtype: Any) -> ir.Array:
-    extents = (
-        ctx.items(shape)
-        if isinstance(shape, Record)
-        else shape
-        if isinstance(shape, tuple | list)
-        else (shape,)
-    )
+    extents = ctx.items(shape) if isinstance(shape, Record) else shape
+    if not isinstance(extents, tuple | list):
+        extents = (extents,)
     if not is_comptime(tuple(extents)):
         raise ctx.error(
             f"the shape of a {space} array must be known at compile time",
@@ -87,17 +87,20 @@ def dtype_named(ctx: Context, dtype: Any) -> Any:
     """The type that `int`, `float` or a string such as "f4" stands for."""
     if dtype is int or dtype is float:
         return I32 if dtype is int else ctx.default_float
-    return (
-        next((known for known in BY_NUMPY if dtype in (known.name, known.str[1:])), None)
-        if isinstance(dtype, str)
-        else dtype
-    )
+    if isinstance(dtype, str):
+        return next((known for known in BY_NUMPY if dtype in (known.name, known.str[1:])), None)
+    return dtype
 
 
 @implements(vocabulary.local_array)
 def _local_array(ctx: Context, shape: Any, dtype: Any) -> View:
     array = _declare(ctx, "local", shape, dtype)
-    _limit_scalars(ctx, math.prod(array.extents) * array.lanes, "a local array")
+    scalars = ctx.local_scalars[ctx.node, ctx.frame.path, ctx.unrolled] = (
+        math.prod(array.extents) * array.lanes
+    )
+    _limit_scalars(ctx, scalars, "a local array")
+    if sum(ctx.local_scalars.values()) > limits.MAX_TOTAL_LOCAL_SCALARS:
+        raise ctx.too_large(f"{limits.MAX_TOTAL_LOCAL_SCALARS:,} numbers in local arrays")
     ctx.emit(ir.Allocate(ctx.span, array))
     return whole(array)
 
@@ -123,11 +126,9 @@ def table(ctx: Context, data: Any) -> View | None:
     if isinstance(data, np.ndarray):
         dtype, weak = BY_NUMPY.get(data.dtype.newbyteorder("=")), False
     else:
-        cells = np.array(data, dtype=object)
-        if not cells.size or not all(
-            isinstance(cell, int | float | np.number | np.bool_) for cell in cells.flat
-        ):
+        if not _is_table(data):
             return None
+        cells = np.array(data, dtype=object)
         dtype, weak = common_type(ctx, list(cells.flat))
         if dtype is I32 and weak and cells.max() > I32.high:
             dtype, weak = U32, False
@@ -142,14 +143,50 @@ def table(ctx: Context, data: Any) -> View | None:
     return whole(ctx.arrays.setdefault((values.tobytes(), values.shape, dtype), array), weak)
 
 
+def _is_table(data: Any) -> bool:
+    """Whether nested tuples and lists are a rectangle of numbers that loses nothing by having one type."""
+    level = list(data)
+    columns = 1
+    while level and all(
+        type(row) in (tuple, list, np.ndarray) and len(row) == len(level[0]) for row in level
+    ):
+        columns, level = len(level[0]), [item for row in level for item in row]
+    if not level or not all(is_comptime(item) and is_number(item) for item in level):
+        return False
+    is_float = [isinstance(item, float | np.floating) for item in level]
+    has_int_column = any(not any(is_float[k::columns]) for k in range(columns))
+    is_short = len(data) <= MAX_PICKED_ROWS and all(type(row) is tuple for row in data)
+    return not (is_short and has_int_column and any(is_float)) and not isinstance(level[0], enum.Enum)
+
+
+def flat(ctx: Context, view: View) -> View:
+    """A view with one axis that runs through all the elements, in C order."""
+    if len(view.axes) == 1:
+        return view
+    return View(view.array, (Axis(0, attribute(ctx, view, "size")),), (), view.guard, view.weak, view)
+
+
+def _unflattened(ctx: Context, element: View) -> list[tuple[int, Any]]:
+    """The index along each axis of the array, for an element of a flat view."""
+    assert element.flattened
+    fixed, (_, rest) = list(element.flattened.fixed), element.fixed[0]
+    for axis in element.flattened.axes[:0:-1]:
+        extent = apply(ctx, "max", axis.length, 1)
+        fixed.append((axis.root, _along(ctx, axis, apply(ctx, "remainder", rest, extent))))
+        rest = apply(ctx, "floor_divide", rest, extent)
+    return fixed + [(axis.root, _along(ctx, axis, rest)) for axis in element.flattened.axes[:1]]
+
+
 def narrow(ctx: Context, view: View, index: Any) -> View:
     """The view that an index or a slice picks. A single element is a view with no axes."""
     parts = list(index) if isinstance(index, tuple) else [index]
     for place in [place for place, part in enumerate(parts) if part is Ellipsis][:1]:
         parts[place : place + 1] = [slice(None)] * (len(view.axes) - len(parts) + 1)
     if len(parts) > len(view.axes):
+        axes_had = "1 axis" if len(view.axes) == 1 else f"{len(view.axes)} axes"
+        indices = "an index" if len(parts) == 1 else f"{len(parts)} indices"
         raise ctx.error(
-            f"{label(view)} has {len(view.axes)} {'axis' if len(view.axes) == 1 else 'axes'}, but gets {len(parts)} indices",
+            f"{label(view)} has {axes_had}, but gets {indices}",
             "Give one index for each axis. A tensor with two axes is annotated Tensor[f32, 2].",
         )
     axes, fixed, guard = [], list(view.fixed), view.guard
@@ -160,12 +197,12 @@ def narrow(ctx: Context, view: View, index: Any) -> View:
         place = apply(ctx, "subtract", axis.length, part.distance) if isinstance(part, FromEnd) else part
         place = as_index(ctx, place)
         where = f"axis {axis.root} of {label(view)}" if len(view.array.shape) > 1 else label(view)
+        where = f"{label(view)}.flat" if view.flattened else where
         sliced = "" if axis.step == 1 and axis.start == 0 else "a slice of "
-        guard = apply(
-            ctx, "bitwise_and", guard, check_index(ctx, place, axis.length, sliced + where, label(view))
-        )
+        inside = check_index(ctx, place, axis.length, sliced + where, label(view))
+        guard = inside if guard is True else apply(ctx, "bitwise_and", guard, inside)
         fixed.append((axis.root, _along(ctx, axis, _held(place))))
-    return View(view.array, (*axes, *view.axes[len(parts) :]), tuple(fixed), guard, view.weak)
+    return View(view.array, (*axes, *view.axes[len(parts) :]), tuple(fixed), guard, view.weak, view.flattened)
 
 
 def label(view: View) -> str:
@@ -186,6 +223,8 @@ def check_index(ctx: Context, place: Any, length: Any, what: str, array: str | N
 
 
 def _along(ctx: Context, axis: Axis, place: Any) -> Any:
+    if axis.start == 0 and axis.step == 1:
+        return place
     return _held(apply(ctx, "add", axis.start, _held(apply(ctx, "multiply", place, axis.step))))
 
 
@@ -195,10 +234,8 @@ def _slice(ctx: Context, axis: Axis, part: slice) -> Axis:
     do = partial(apply, ctx)
     step = 1 if part.step is None else _held(as_index(ctx, part.step, "a slice's step"))
     if isinstance(step, Scalar) or step == 0:
-        detail, fix = (
-            "this slice's step is {0}",
-            "A step is never 0, and only a constant one can be negative.",
-        )
+        detail = "this slice's step is {0}"
+        fix = "A step is never 0, and only a constant one can be negative."
         ctx.check(do("greater", step, 0), "out-of-bounds", detail, fix, lower(ctx, step, I32))
         step = do("max", step, 1)
     backwards = isinstance(step, int) and step < 0
@@ -214,10 +251,8 @@ def _slice(ctx: Context, axis: Axis, part: slice) -> Axis:
         ctx.check(do("greater_equal", given, 0), "out-of-bounds", detail, _GUARD_FIX, lower(ctx, given, I32))
         return do("min", do("max", given, 0), highest)
 
-    start, stop = (
-        bound(part.start, highest if backwards else lowest),
-        bound(part.stop, lowest if backwards else highest),
-    )
+    start = bound(part.start, highest if backwards else lowest)
+    stop = bound(part.stop, lowest if backwards else highest)
     length = do("max", do("subtract", *((start, stop) if backwards else (stop, start))), 0)
     if not (isinstance(step, int) and abs(step) == 1):
         length = do("add", do("floor_divide", do("subtract", length, 1), _held(do("absolute", step))), 1)
@@ -226,7 +261,8 @@ def _slice(ctx: Context, axis: Axis, part: slice) -> Axis:
 
 def access(ctx: Context, element: View) -> tuple[ir.Array, tuple[ir.Value, ...], ir.Value | None]:
     """The operands that every touch of an element has."""
-    index = tuple(lower(ctx, place, I32) for _, place in sorted(element.fixed, key=lambda pair: pair[0]))
+    places = dict(_unflattened(ctx, element) if element.flattened else element.fixed)
+    index = tuple(lower(ctx, places[root], I32) for root in range(len(places)))
     return element.array, index, None if element.guard is True else lower(ctx, element.guard, BOOL)
 
 
@@ -244,15 +280,13 @@ def store(ctx: Context, view: View, value: Any) -> None:
     array = view.array
     if array.space == "constant":
         raise read_only(ctx)
-    if view.axes:
-        raise ctx.error(
-            f"this assigns to a whole row or slice of {label(view)}",
-            "Give an index for every axis, and loop over the elements.",
-        )
+    value = as_numeric(ctx, value)
     lanes = ctx.items(value) if is_vector(value) else (value,)
+    if array.width and isinstance(value, tuple):
+        lanes = value
     if len(lanes) not in (1, array.lanes):
         raise ctx.error(
-            f"a vector of {len(lanes)} lanes doesn't fit an element of {label(view)}, which has {array.lanes}",
+            f"{len(lanes)} lanes don't fit an element of {label(view)}, which has {array.lanes}",
             f"Pass the tensor as t.vectorized({len(lanes)}), or store one lane or sum(v).",
         )
     values = tuple(stored(ctx, lane, array.dtype) for lane in lanes) * (array.lanes // len(lanes))
@@ -280,9 +314,11 @@ def attribute(ctx: Context, view: View, name: str) -> Any:
             return VectorType(scalar, array.width) if array.width else scalar
         case "T":
             return dataclasses.replace(view, axes=view.axes[::-1])
+        case "flat":
+            return flat(ctx, view)
     raise ctx.error(
         f"an array has no {name} inside a kernel",
-        "It has shape, size, ndim, dtype, T and stride(axis). For the rest, loop over its elements.",
+        "It has shape, size, ndim, dtype, T, flat, stride(axis), fill(x), and reductions such as sum().",
     )
 
 
@@ -291,6 +327,8 @@ def stride(ctx: Context, view: View, axis: Any) -> Any:
         raise ctx.error(
             f"stride() takes a comptime axis below {len(view.axes)}", "Write it as in t.stride(0)."
         )
+    if view.flattened:
+        raise ctx.error("a flat view has no stride", "Ask the array itself.")
     array, chosen = view.array, view.axes[axis]
     factors = array.shape[chosen.root + 1 :] if array.dense else [array.strides[chosen.root]]
     return reduce(partial(apply, ctx, "multiply"), [wrap(factor, True) for factor in factors], chosen.step)

@@ -11,7 +11,8 @@ from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.context import Context
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.names import bind, look_up
-from cubenb.compiler.frontend.objects import get_attribute, get_item, make_list, set_attribute, set_item
+from cubenb.compiler.frontend.objects import get_attribute, make_list, set_attribute
+from cubenb.compiler.frontend.subscripts import assign_elements, get_item, set_item
 from cubenb.compiler.frontend.values import FromEnd, View, is_vector
 
 
@@ -47,20 +48,17 @@ def place_of(ctx: Context, node: ast.expr) -> Place:
     assert isinstance(node, ast.Subscript)
     element = _subscripted(ctx, node)
     if isinstance(element, View):
-        return Place(partial(arrays.load, ctx, element), partial(arrays.store, ctx, element))
+        return Place(partial(arrays.load, ctx, element), partial(assign_elements, ctx, element))
     return element
 
 
 def _subscripted(ctx: Context, node: ast.Subscript) -> View | Place:
     """A part of an array, or the place of an item. Setting a lane of an array's vector stores the vector."""
     outer = _subscripted(ctx, node.value) if isinstance(node.value, ast.Subscript) else None
-    owner = (
-        ctx.evaluate(node.value)
-        if outer is None
-        else arrays.load(ctx, outer)
-        if isinstance(outer, View)
-        else outer.get()
-    )
+    if outer is None:
+        owner = ctx.evaluate(node.value)
+    else:
+        owner = arrays.load(ctx, outer) if isinstance(outer, View) else outer.get()
     ctx.node = node
     index = evaluate_index(ctx, node.slice)
     if isinstance(owner, View):
@@ -82,7 +80,7 @@ def assign(ctx: Context, target: ast.expr, value: Any) -> None:
         shares = share_out(ctx, items, len(target.elts), stars[0] if stars else None)
         if shares is None:
             raise ctx.error(
-                f"{len(items)} values can't be unpacked into {len(target.elts)} names",
+                f"this unpacks into {len(target.elts)} names, but gets {len(items)}",
                 "Give one name for each value.",
             )
         for part, item in zip(target.elts, shares, strict=True):

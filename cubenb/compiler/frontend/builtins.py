@@ -2,86 +2,41 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
-import math
 import operator
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cubenb.compiler.frontend import arrays, prelude
-from cubenb.compiler.frontend.arithmetic import apply, truth
-from cubenb.compiler.frontend.calls import call, construct, in_python
-from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements
-from cubenb.compiler.frontend.flow import all_of
-from cubenb.compiler.frontend.iteration import as_stream, unrolled, wants_loop
-from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, kind_of, make_list, operate
+from cubenb.compiler.frontend import arrays
+from cubenb.compiler.frontend.arithmetic import COMPARISONS, apply, truth
+from cubenb.compiler.frontend.calls import construct
+from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements, in_python
+from cubenb.compiler.frontend.iteration import unrolled
+from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, make_list, operate
+from cubenb.compiler.frontend.subscripts import assign_elements
 from cubenb.compiler.frontend.values import (
     Argument,
-    Bound,
+    Closure,
+    Partial,
     Record,
     Scalar,
     View,
     describe,
-    is_number,
+    is_comptime,
     is_vector,
+    kind_of,
 )
 from cubenb.compiler.function import field_names
+from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Tensor, Vector, VectorType
 
 
 def method(kinds: tuple[Any, ...], name: str, function: Any) -> None:
     METHODS.update({(kind, name): function for kind in kinds})
-
-
-def _fold(ctx: Context, combine: Any, items: Any, *start: Any) -> Any:
-    """Combine items from the left, beginning with `start` or else with the first."""
-    if wants_loop(items):
-        first = start or (as_stream(ctx, items).item(0),)
-        return call(ctx, Bound(prelude.fold, combine), [items, *first])
-    values = [*start, *unrolled(ctx, items)]
-    if not values:
-        raise ctx.error("there are no items to choose from", "Pass at least one.")
-    return functools.reduce(lambda total, item: call(ctx, combine, [total, item]), values)
-
-
-@implements(sum, np.sum)
-def _sum(ctx: Context, items: Any, /, start: Any = 0) -> Any:
-    return items if is_number(items) else _fold(ctx, operator.add, items, start)
-
-
-@implements(math.prod, np.prod)
-def _product(ctx: Context, items: Any, /, *, start: Any = 1) -> Any:
-    return items if is_number(items) else _fold(ctx, operator.mul, items, start)
-
-
-def _extreme(builtin: Any, name: str) -> None:
-    @implements(builtin)
-    def extreme(ctx: Context, first: Any, /, *rest: Any) -> Any:
-        if not rest:
-            return first if is_number(first) else _fold(ctx, builtin, first)
-        return functools.reduce(partial(apply, ctx, name), rest, first)
-
-    @implements(getattr(np, name))
-    def numpy_extreme(ctx: Context, items: Any, /) -> Any:
-        return items if is_number(items) else _fold(ctx, np.minimum if builtin is min else np.maximum, items)
-
-
-def _search(*functions: Any, wanted: bool) -> None:
-    @implements(*functions)
-    def search(ctx: Context, items: Any, /) -> Any:
-        if wants_loop(items):
-            return call(ctx, Bound(prelude.find, items), [wanted])
-        values = [items] if is_number(items) else unrolled(ctx, items)
-        return all_of(ctx, [partial(truth, ctx, value) for value in values], stop_at=wanted)
-
-
-_extreme(min, "min")
-_extreme(max, "max")
-_search(any, np.any, wanted=True)
-_search(all, np.all, wanted=False)
 
 
 @implements(divmod, np.divmod)
@@ -97,11 +52,6 @@ def _tuple(ctx: Context, items: Any = (), /) -> tuple[Any, ...]:
 @implements(list)
 def _list(ctx: Context, items: Any = (), /) -> Record:
     return make_list(ctx, unrolled(ctx, items))
-
-
-@implements(map)
-def _map(ctx: Context, function: Any, *iterables: Any) -> tuple[Any, ...]:
-    return tuple(call(ctx, function, list(items)) for items in unrolled(ctx, call(ctx, zip, list(iterables))))
 
 
 @implements(type)
@@ -121,9 +71,37 @@ def is_instance(ctx: Context, value: Any, kind: Any, /) -> bool:
     return in_python(ctx, issubclass, Vector if isinstance(found, VectorType) else found, kind)
 
 
+@implements(callable)
+def _callable(ctx: Context, value: Any, /) -> bool:
+    return isinstance(value, Closure) or callable(value)
+
+
 @implements(getattr)
-def _getattr(ctx: Context, value: Any, name: Any, /) -> Any:
-    return get_attribute(ctx, value, in_python(ctx, str.__str__, name))
+def _getattr(ctx: Context, value: Any, name: Any, /, *default: Any) -> Any:
+    name = in_python(ctx, str.__str__, name)
+    return default[0] if default and not _hasattr(ctx, value, name) else get_attribute(ctx, value, name)
+
+
+@implements(hasattr)
+def _hasattr(ctx: Context, value: Any, name: Any, /) -> bool:
+    name = in_python(ctx, str.__str__, name)
+    if is_comptime(value):
+        ctx.captures.watch_reachable(value, frozenset([name]))
+        return in_python(ctx, hasattr, value, name)
+    if field_names(kind_of(value)):
+        return name in field_names(kind_of(value)) or hasattr(kind_of(value), name)
+    node = ctx.node
+    try:
+        get_attribute(ctx, value, name)
+    except SourceError:
+        ctx.node = node
+        return False
+    return True
+
+
+@implements(functools.partial)
+def _partial(ctx: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return Partial(function, args, kwargs)
 
 
 @implements(dataclasses.replace)
@@ -131,33 +109,57 @@ def _replace(ctx: Context, value: Any, /, **changes: Any) -> Any:
     kind = kind_of(value)
     if not field_names(kind):
         raise ctx.error(f"{describe(value)} has no fields to replace", "Pass a dataclass or a named tuple.")
-    return construct(
-        ctx, kind, [], {name: get_attribute(ctx, value, name) for name in field_names(kind)} | changes
+    kept = (
+        field_names(kind) if issubclass(kind, tuple) else [f.name for f in dataclasses.fields(kind) if f.init]
     )
+    return construct(ctx, kind, [], {name: get_attribute(ctx, value, name) for name in kept} | changes)
 
 
-@implements(list.copy)
-def _copy(ctx: Context, value: Any, /) -> Record:
-    return Record(kind_of(value), tuple(unrolled(ctx, value)))
+@implements(copy.copy, list.copy)
+def _copy(ctx: Context, value: Any, /) -> Any:
+    kind = kind_of(value)
+    if kind in (list, Vector):
+        return Record(kind, tuple(unrolled(ctx, value)))
+    if field_names(kind) and not issubclass(kind, tuple):
+        return Record(kind, tuple(get_attribute(ctx, value, name) for name in field_names(kind)))
+    if isinstance(value, View):
+        raise ctx.error(
+            "a kernel can't copy an array this way", "Make a local_array `a`, then write a[:] = ..."
+        )
+    return value
 
 
-@implements(list.extend)
-def _extend(ctx: Context, target: Any, items: Any, /) -> None:
-    if not isinstance(target, Record):
-        raise arrays.read_only(ctx)
-    ctx.change(target, bounded(ctx, (*ctx.items(target), *unrolled(ctx, items))))
+def _register_list_method(name: str) -> None:
+    """A method that only moves a list's items about, which Python can do whatever they are."""
+    function = getattr(list, name)
+
+    @implements(function)
+    def rearrange(ctx: Context, target: Any, /, *args: Any) -> Any:
+        if not isinstance(target, Record):
+            raise arrays.read_only(ctx)
+        if name in ("pop", "insert") and not is_comptime(args[:1]):
+            raise ctx.error(f"{name}() takes a comptime place", "Use a local_array, and move its elements.")
+        items = list(ctx.items(target))
+        result = in_python(ctx, function, items, *(unrolled(ctx, a) if name == "extend" else a for a in args))
+        ctx.change(target, bounded(ctx, tuple(items)))
+        return result
+
+    method((list,), name, function)
 
 
-@implements(list.append)
-def _append(ctx: Context, target: Any, item: Any, /) -> None:
-    _extend(ctx, target, (item,))
+def _operator(name: str) -> Callable[..., Any]:
+    return lambda ctx, a, b, /: operate(ctx, name, a, b)
 
 
+for _name in ("append", "extend", "insert", "pop", "reverse", "clear"):
+    _register_list_method(_name)
+FUNCTIONS.update({function: _operator(name) for name, function in COMPARISONS.items()})
+FUNCTIONS.update({operator.lshift: _operator("left_shift"), operator.rshift: _operator("right_shift")})
+FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth(ctx, a))
 FUNCTIONS[arrays.stride] = arrays.stride
+FUNCTIONS[np.ndarray.fill] = lambda ctx, view, value, /: assign_elements(ctx, view, value)
 method((View,), "stride", arrays.stride)
-method((list, Vector), "copy", list.copy)
-method((list,), "append", list.append)
-method((list,), "extend", list.extend)
+method((View,), "fill", np.ndarray.fill)
+method((list, Vector, View), "copy", list.copy)
 method(("number",), "bit_count", int.bit_count)
-for _name in ("sum", "prod", "min", "max", "any", "all", "dot"):
-    method((Vector, "number"), _name, getattr(np, _name))
+method((Vector, "number"), "dot", np.dot)

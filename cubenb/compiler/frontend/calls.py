@@ -9,8 +9,7 @@ import functools
 import inspect
 import math
 import operator
-import sysconfig
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -18,63 +17,55 @@ import numpy as np
 
 from cubenb.compiler.frontend import limits
 from cubenb.compiler.frontend.annotations import conform
-from cubenb.compiler.frontend.context import FUNCTIONS, Context, Frame
-from cubenb.compiler.frontend.flow import Label, block, value_of
-from cubenb.compiler.frontend.names import christen
+from cubenb.compiler.frontend.arithmetic import apply, as_numeric, select
+from cubenb.compiler.frontend.context import FUNCTIONS, Context, Frame, in_python, on_captured
+from cubenb.compiler.frontend.flow import RESULT, Label, block, value_of
+from cubenb.compiler.frontend.names import captured, christen
 from cubenb.compiler.frontend.scopes import scope_of
-from cubenb.compiler.frontend.values import Bound, Closure, Record, describe, is_comptime, rebuild_tuple
-from cubenb.compiler.function import CubeFunction, field_names
-from cubenb.errors import SourceError
-from cubenb.vocabulary.types import VectorType
-
-_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")})
-_PURE_BUILTINS = (
-    sorted,
-    repr,
-    ord,
-    chr,
-    hex,
-    bin,
-    issubclass,
-    callable,
-    frozenset,
-    slice,
-    np.dtype,
-    np.finfo,
-    np.iinfo,
+from cubenb.compiler.frontend.values import (
+    Bound,
+    Closure,
+    Maybe,
+    Member,
+    Missing,
+    Partial,
+    Record,
+    describe,
+    is_comptime,
+    is_number,
+    kind_of,
+    rebuild_tuple,
 )
-_PURE_METHODS = {
+from cubenb.compiler.function import CubeFunction, field_names
+from cubenb.compiler.source import is_library
+from cubenb.errors import SourceError
+from cubenb.vocabulary.types import Vector, VectorType
+
+_PURE_FUNCTIONS: tuple[Any, ...] = (
+    *(repr, ord, chr, hex, bin, issubclass, frozenset, slice, operator.index),
+    *(np.dtype, np.finfo, np.iinfo, np.issubdtype, np.result_type, np.can_cast),
+)
+_PURE_METHODS = (
     "get",
     "items",
     "keys",
     "values",
     "index",
     "count",
-    "copy",
     "tolist",
     "item",
     "sum",
     "max",
     "min",
     "mean",
-}
-
-
-def in_python(ctx: Context, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Run ordinary Python at compile time. What it raises is the kernel's mistake."""
-    try:
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
-    except Exception as error:
-        raise ctx.error(
-            f"{type(error).__name__}: {error}",
-            "This is evaluated by Python when the kernel is compiled, so fix it as you would in plain Python.",
-        ) from None
+)
+_ALLOCATORS = ("zeros", "empty", "ones", "array", "full", "zeros_like", "empty_like", "arange")
 
 
 def call(
     ctx: Context, callee: Any, args: list[Any], kwargs: dict[str, Any] | None = None, method: bool = False
 ) -> Any:
+    """Call anything. A `method` is inlined even if it comes from an installed package."""
     kwargs = kwargs or {}
     if isinstance(callee, Bound):
         return call(ctx, callee.function, [callee.receiver, *args], kwargs, method=True)
@@ -82,32 +73,71 @@ def call(
         return inline(ctx, callee, args, kwargs)
     if isinstance(callee, VectorType):
         callee, args = VectorType, [callee, *args]
-    if (
-        callable(callee)
-        and isinstance(callee, Hashable)
-        and not field_names(type(callee))
-        and callee in FUNCTIONS
-    ):
-        return _call_handler(ctx, callee, args, kwargs)
-    if isinstance(callee, functools.partial):
+    if handler := handler_of(callee):
+        return _call_handler(ctx, callee, handler, args, kwargs)
+    if isinstance(callee, functools.partial | Partial):
         return call(ctx, callee.func, [*callee.args, *args], callee.keywords | kwargs)
-    if isinstance(callee, MethodType) and isinstance(callee.__func__, FunctionType | CubeFunction):
-        own = field_names(callee.__self__) or field_names(type(callee.__self__))
-        if not _is_pure(callee) or not is_comptime((*args, *kwargs.values())):
-            return call(ctx, callee.__func__, [callee.__self__, *args], kwargs, method=bool(own))
     if isinstance(callee, type) and field_names(callee):
         return construct(ctx, callee, args, kwargs)
     if isinstance(callee, FunctionType):
-        code = callee.__code__
-        if method or code.co_name == "<lambda>" or not code.co_filename.startswith(_LIBRARIES):
+        if method or callee.__name__ == "<lambda>" or not is_library(callee):
             return inline(ctx, _wrapped(ctx, callee), args, kwargs)
-    elif field_names(
-        kind := callee.kind if isinstance(callee, Record) else type(callee)
-    ) and "__call__" in dir(kind):
-        return call(ctx, Bound(kind.__call__, callee), args, kwargs)
-    if _is_pure(callee) and is_comptime((*args, *kwargs.values())):
-        return in_python(ctx, callee, *args, **kwargs)
+    elif isinstance(callee, MethodType) and isinstance(callee.__func__, FunctionType | CubeFunction):
+        own = field_names(callee.__self__) or field_names(type(callee.__self__))
+        return call(ctx, callee.__func__, [callee.__self__, *args], kwargs, method=bool(own))
+    elif field_names(kind := kind_of(callee)) or (is_comptime(callee) and not is_library(kind)):
+        if isinstance(function := inspect.getattr_static(kind, "__call__", None), FunctionType):
+            ctx.captures.watch_attribute(kind, "__call__", function)
+            return call(ctx, Bound(function, callee), args, kwargs)
+    values, named = as_python(ctx, tuple(args)), as_python(ctx, tuple(kwargs.values()))
+    if _is_pure(callee) and is_comptime((values, named)):
+        return captured(ctx, on_captured(ctx, callee, *values, **dict(zip(kwargs, named, strict=True))))
+    if isinstance(callee, enum.EnumType) and len(args) == 1 and not kwargs:
+        return _member_with_value(ctx, callee, args[0])
     raise _uncallable(ctx, callee)
+
+
+def handler_of(callee: Any) -> Callable[..., Any] | None:
+    """How a function of the vocabulary, of NumPy or of Python itself is compiled."""
+    try:
+        return FUNCTIONS.get(callee)
+    except TypeError:
+        return None
+
+
+def as_python(ctx: Context, value: Any) -> Any:
+    """A record of comptime values as the Python object that it stands for."""
+    if not isinstance(value, Record | tuple):
+        return value
+    ctx.spend(1)
+    items = [as_python(ctx, item) for item in (ctx.items(value) if isinstance(value, Record) else value)]
+    if isinstance(value, tuple):
+        return rebuild_tuple(type(value), items)
+    if not is_comptime(tuple(items)):
+        return value
+    if value.kind in (list, Vector):
+        return items if value.kind is list else np.array(items)
+    made = object.__new__(value.kind)
+    for name, item in zip(field_names(value.kind), items, strict=True):
+        object.__setattr__(made, name, item)
+    return made
+
+
+def _member_with_value(ctx: Context, kind: Any, value: Any) -> Any:
+    """`Kind(value)` for a run-time value."""
+    if kind_of(value) is kind:
+        return value
+    if issubclass(kind, enum.Flag) or not len(kind) or not all(is_number(member.value) for member in kind):
+        raise ctx.error(
+            f"{kind.__name__} can't be made from a run-time value", "Use an Enum whose values are numbers."
+        )
+    place: Any = -1
+    for k, member in enumerate(kind):
+        place = select(ctx, apply(ctx, "equal", as_numeric(ctx, value), member.value), k, place)
+    detail = f"this is not the value of any {kind.__name__}"
+    ctx.check(apply(ctx, "greater_equal", place, 0), "assertion", detail, "Test the value first.")
+    place = apply(ctx, "max", place, 0)
+    return list(kind)[place] if is_comptime(place) else Member(kind, place)
 
 
 def _wrapped(ctx: Context, function: FunctionType) -> CubeFunction:
@@ -121,106 +151,115 @@ def _wrapped(ctx: Context, function: FunctionType) -> CubeFunction:
 
 def _is_pure(callee: Any) -> bool:
     """Whether calling it once at compile time is the same as calling it in every unit."""
-    if isinstance(callee, BuiltinFunctionType | MethodType):
+    if isinstance(callee, BuiltinFunctionType):
         receiver = callee.__self__
         if receiver is math or isinstance(receiver, int | float | str | tuple | frozenset | np.generic):
-            return isinstance(callee, BuiltinFunctionType) or callee.__name__.startswith("_")
+            return True
         if isinstance(receiver, dict | list | np.ndarray):
             return callee.__name__ in _PURE_METHODS
-    return (
-        isinstance(callee, np.ufunc | enum.EnumType)
-        or any(callee is pure for pure in _PURE_BUILTINS)
-        or callee is operator.index
-    )
+    return isinstance(callee, np.ufunc | enum.EnumType) or any(callee is pure for pure in _PURE_FUNCTIONS)
 
 
 def _uncallable(ctx: Context, callee: Any) -> SourceError:
     if not callable(callee):
+        fix = "Index arrays with square brackets, as in x[i]."
         return ctx.error(
-            f"{describe(callee)} can't be called", "Index arrays with square brackets, as in x[i]."
+            f"{describe(callee)} can't be called", "Leave out the parentheses." if is_number(callee) else fix
         )
-    name, module = (
-        getattr(callee, "__name__", type(callee).__name__),
-        getattr(callee, "__module__", None) or "",
-    )
-    if name in ("zeros", "empty", "ones", "array", "full", "zeros_like"):
-        fix = "Use local_array(shape, dtype), shared_array(shape, dtype), or a Vector."
-    elif "random" in module + type(getattr(callee, "__self__", None)).__module__:
+    name = getattr(callee, "__name__", type(callee).__name__)
+    receiver = getattr(callee, "__self__", None)
+    module = f"{getattr(callee, '__module__', '')} {type(receiver).__module__}"
+    if "numba" in module:
+        fix = "Use cubenb's names: ABSOLUTE_POS for cuda.grid(1), shared_array, sync_cube, atomic_add, @cube."
+    elif name in _ALLOCATORS:
+        fix = "Use local_array(shape, dtype), shared_array(shape, dtype), a tuple or a Vector."
+    elif "random" in module:
         fix = "Fill a tensor with random numbers on the host, or hash ABSOLUTE_POS in the kernel."
+    elif isinstance(receiver, str):
+        fix = "Use an f-string."
+    elif callee is Vector:
+        fix = "Give the type and the width, as in Vector[f32, 3](x, y, z)."
     elif isinstance(callee, type):
-        fix = "Kernels can make dataclasses and named tuples."
+        fix = "Kernels can make tuples, lists, vectors, named tuples and dataclasses that have fields."
     else:
-        fix = f"If its arguments are known at compile time, write comptime({name}(...)). Otherwise write it as a cube function."
+        fix = f"If its arguments are comptime, write comptime({name}(...)). Otherwise write a helper for it."
     return ctx.error(f"{name}() can't run inside a kernel", fix)
 
 
-@functools.cache
-def _signature(handler: Callable[..., Any]) -> inspect.Signature:
-    return inspect.signature(handler)
+@functools.lru_cache(maxsize=1024)
+def _signature(function: Callable[..., Any]) -> inspect.Signature:
+    return inspect.signature(function)
 
 
-def _call_handler(ctx: Context, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
-    handler = FUNCTIONS[callee]
+@functools.lru_cache(maxsize=1024)
+def _mismatch(handler: Callable[..., Any], count: int, names: tuple[str, ...]) -> str:
+    """What is wrong with calling a handler on so many positional arguments and some named ones."""
     try:
-        _signature(handler).bind(ctx, *args, **kwargs)
+        _signature(handler).bind(*[None] * (count + 1), **dict.fromkeys(names))
     except TypeError as error:
+        return str(error)
+    return ""
+
+
+def _call_handler(
+    ctx: Context, callee: Any, handler: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]
+) -> Any:
+    if problem := _mismatch(handler, len(args), tuple(kwargs)):
         name = getattr(callee, "__name__", "this function").lstrip("_")
-        parameters = [
-            part.replace(annotation=part.empty) for part in _signature(handler).parameters.values()
-        ][1:]
-        raise ctx.error(
-            f"{name}(): {error}", f"Call it as {name}({', '.join(map(str, parameters))})."
-        ) from None
+        bare = [part.replace(annotation=part.empty) for part in _signature(handler).parameters.values()]
+        raise ctx.error(f"{name}(): {problem}", f"Call it as {name}({', '.join(map(str, bare[1:]))}).")
+    ctx.discarded = None  # The handler needs the results of any calls that it makes.
     return handler(ctx, *args, **kwargs)
 
 
 def construct(ctx: Context, kind: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     """Make a named tuple or a dataclass."""
+    ctx.discarded = None
     if issubclass(kind, tuple):
         return rebuild_tuple(kind, in_python(ctx, kind, *args, **kwargs))
     fields = dataclasses.fields(kind)
-    if kind.__init__.__code__.co_filename != "<string>":
-        record = Record(kind, (dataclasses.MISSING,) * len(fields))
-        call(ctx, Bound(kind.__init__, record), args, kwargs)
+    if not isinstance(kind.__init__, FunctionType) or kind.__init__.__code__.co_filename != "<string>":
+        record = Record(kind, tuple(_default(ctx, field) for field in fields))
+        if kind.__init__ is not object.__init__:
+            call(ctx, Bound(kind.__init__, record), args, kwargs)
         return record
-    given = in_python(ctx, _signature(kind).bind, *args, **kwargs).arguments
-    items = [
-        given[field.name]
-        if field.name in given
-        else field.default
+    bound = in_python(ctx, _signature(kind).bind, *args, **kwargs)
+    given = dict(bound.arguments)
+    record = Record(kind, tuple(given[f.name] if f.name in given else _default(ctx, f) for f in fields))
+    if hasattr(kind, "__post_init__"):
+        bound.apply_defaults()
+        extras = [value for name, value in bound.arguments.items() if name not in field_names(kind)]
+        call(ctx, Bound(kind.__post_init__, record), extras)
+    return record
+
+
+def _default(ctx: Context, field: dataclasses.Field[Any]) -> Any:
+    return (
+        field.default
         if field.default_factory is dataclasses.MISSING
         else call(ctx, field.default_factory, [])
-        for field in fields
-    ]
-    record = Record(kind, tuple(items))
-    if hasattr(kind, "__post_init__"):
-        call(
-            ctx,
-            Bound(kind.__post_init__, record),
-            [value for name, value in given.items() if name not in field_names(kind)],
-        )
-    return record
+    )
 
 
 def open_frame(ctx: Context, callee: Closure | CubeFunction) -> tuple[Frame, ast.FunctionDef | ast.Lambda]:
     """The frame for a call from the current one."""
     definition = callee.definition
     name = getattr(definition, "name", "<lambda>")
-    function, parent = (
-        (callee.parent.function, callee.parent) if isinstance(callee, Closure) else (callee, None)
-    )
+    parent = callee.parent if isinstance(callee, Closure) else None
+    function = callee.parent.function if isinstance(callee, Closure) else callee
     if len(ctx.frame.path) > limits.MAX_CALL_DEPTH:
         raise _too_deep(ctx, name)
     frame = Frame(function, name, scope_of(definition), parent, ctx.span, (*ctx.frame.path, ctx.node))
+    frame.result_unused = ctx.node is ctx.discarded
     frame.hidden = function.function.__module__ == f"{__package__}.prelude"
     return frame, definition
 
 
 def _too_deep(ctx: Context, name: str) -> SourceError:
     return SourceError(
-        f"calls are nested more than {limits.MAX_CALL_DEPTH} deep at {name}(): a GPU has no stack for recursion",
+        f"calls are nested more than {limits.MAX_CALL_DEPTH} deep at {name}(): a GPU has no call stack",
         dataclasses.replace(ctx.span, caller=None),
-        "Write it as a loop, with a local_array for a stack if it needs one. Recursion that comptime values end does work.",
+        "Write recursion as a loop, with a local_array for a stack, or end it on a comptime value.",
     )
 
 
@@ -256,13 +295,18 @@ def run(ctx: Context, frame: Frame, definition: ast.FunctionDef | ast.Lambda, va
         ctx.frame, ctx.node, frame.exit = frame, definition, leave
         for name, value in values.items():
             christen(value, name)
-            ctx.env[frame, name] = value
+            ctx.hold((frame, name), value)
         if isinstance(definition, ast.Lambda):
             return ctx.evaluate(definition.body)
-        return ctx.execute(definition.body)
+        ctx.execute(definition.body)
+        return Missing.UNBOUND if any(edge.env[RESULT] is not None for edge in leave.edges) else None
 
-    result = block(ctx, compile_body)
+    result = block(ctx, compile_body, frame)
     close_frame(ctx, frame)
+    if isinstance(result, Maybe):
+        detail = f"{frame.name}() reached its end without returning a value"
+        ctx.check(result.assigned, "unassigned", detail, "End it with a `return`.")
+        return result.value
     return result
 
 
@@ -279,7 +323,7 @@ def _defaults(ctx: Context, callee: CubeFunction) -> dict[str, Any]:
         if found.default is not inspect.Parameter.empty
     }
     ctx.captures.watch_contents(tuple(defaults.values()))
-    return defaults
+    return {name: captured(ctx, default) for name, default in defaults.items()}
 
 
 def _bind(
@@ -298,13 +342,13 @@ def _bind(
             f"{name} takes **{declared.kwarg.arg}, which a kernel can't build", "Name each parameter."
         )
     if len(args) > len(positional) and not declared.vararg:
-        raise ctx.error(f"{name}() takes {len(positional)} positional arguments, not {len(args)}", fix)
+        plural = "" if len(positional) == 1 else "s"
+        raise ctx.error(f"{name}() takes {len(positional)} argument{plural}, but gets {len(args)}", fix)
     values = dict(zip(positional, args, strict=False))
     for key in kwargs:
         if key in values or key not in named:
-            raise ctx.error(
-                f"{name}() gets {key} twice" if key in values else f"{name}() has no parameter {key}", fix
-            )
+            problem = f"gets {key} twice" if key in values else f"has no parameter {key}"
+            raise ctx.error(f"{name}() {problem}", fix)
     values = defaults | values | kwargs
     if missing := [key for key in named if key not in values]:
         raise ctx.error(f"{name}() is missing {', '.join(missing)}", fix)

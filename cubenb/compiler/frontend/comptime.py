@@ -6,14 +6,10 @@ import ast
 import copy
 from typing import Any
 
-import numpy as np
-
-from cubenb.compiler.frontend.calls import in_python
-from cubenb.compiler.frontend.context import Context
+from cubenb.compiler.frontend.calls import as_python
+from cubenb.compiler.frontend.context import Context, in_python
 from cubenb.compiler.frontend.names import captured, look_up
-from cubenb.compiler.frontend.values import Closure, Record, is_comptime, rebuild_tuple
-from cubenb.compiler.function import field_names
-from cubenb.vocabulary.types import Vector
+from cubenb.compiler.frontend.values import Closure, is_comptime
 
 
 def evaluate_in_python(ctx: Context, node: ast.expr) -> Any:
@@ -24,7 +20,7 @@ def evaluate_in_python(ctx: Context, node: ast.expr) -> Any:
     scope: dict[str, Any] = {}
 
     class Resolver(ast.NodeTransformer):
-        """Puts in the values of names, and of what is comptime about run-time values, such as `len(order)`."""
+        """Puts in the values of names, and what is comptime about run-time values, such as `t.ndim`."""
 
         def visit(self, part: ast.AST) -> Any:
             root = _root(part)
@@ -32,11 +28,11 @@ def evaluate_in_python(ctx: Context, node: ast.expr) -> Any:
                 return self.generic_visit(part)
             assert isinstance(part, ast.expr)
             outer, ctx.node = ctx.node, part
-            value = _materialise(ctx, look_up(ctx, root.id))
+            value = as_python(ctx, look_up(ctx, root.id))
             if part is not root and is_comptime(value):
                 ctx.node = outer
                 return self.generic_visit(part)
-            value = value if part is root else _materialise(ctx, ctx.evaluate(part))
+            value = value if part is root else as_python(ctx, ctx.evaluate(part))
             if not is_comptime(value):
                 fix = "Make it a Comptime parameter, or compute this outside comptime(...)."
                 fix = "Define it outside the kernel." if isinstance(value, Closure) else fix
@@ -60,20 +56,3 @@ def _root(node: ast.AST) -> ast.Name | None:
         case ast.Call(func=ast.Name(id="len" | "type" | "isinstance"), args=[first, *_]):
             return _root(first)
     return None
-
-
-def _materialise(ctx: Context, value: Any) -> Any:
-    """A record of comptime values as the Python object that it stands for."""
-    if not isinstance(value, Record | tuple):
-        return value
-    items = [_materialise(ctx, item) for item in (ctx.items(value) if isinstance(value, Record) else value)]
-    if isinstance(value, tuple):
-        return rebuild_tuple(type(value), items)
-    if not is_comptime(tuple(items)):
-        return value
-    if value.kind in (list, Vector):
-        return items if value.kind is list else np.array(items)
-    made = object.__new__(value.kind)
-    for name, item in zip(field_names(value.kind), items, strict=True):
-        object.__setattr__(made, name, item)
-    return made

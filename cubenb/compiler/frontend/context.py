@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from cubenb.compiler import ir
 from cubenb.compiler.captures import Captures
 from cubenb.compiler.frontend import limits
@@ -64,6 +66,7 @@ class Frame:
     loops: tuple[Label, Label] | None = None
     """Where `break` and `continue` go."""
     has_closures: bool = False
+    result_unused: bool = False
     hidden: bool = False
     """Whether it is cubenb's own code, whose operations are blamed on the call."""
 
@@ -75,6 +78,8 @@ class Context:
         self.frame = frame
         self.node: Any = frame.function.definition
         self.env: Environment = {}
+        self.written: list[Hashable] = []
+        """Each key of `env` that was set or dropped, in order, so that a merge needn't compare them all."""
         self.body: ir.Body = []
         self.reachable = True
         self.is_routine = False
@@ -84,10 +89,14 @@ class Context:
         self.inputs: dict[Hashable, ir.Input] = {}
         self.positions: dict[str, ir.Position] = {}
         self.arrays: dict[Hashable, ir.Array] = {}
+        self.local_scalars: dict[Hashable, int] = {}
+        self.discarded: ast.expr | None = None
+        """The call that is a statement by itself, if one is being compiled."""
         self.unrolled: tuple[int, ...] = ()
         """Which pass of each enclosing unrolled loop this is."""
         self.loop_moulds: dict[Hashable, Any] = {}
-        self.merged_records: list[Record] = []
+        self.merged_records: dict[int, list[Record]] = {}
+        """The records that merges made, under each of their origins."""
         self.records: dict[int, Record] = {}
         """Every record that has gone into a merge, by `born`."""
         self.dead_read: SourceError | None = None
@@ -100,12 +109,19 @@ class Context:
     def evaluate(self, node: ast.expr | ast.stmt) -> Any:
         """Compile an expression and give its value, or compile a statement."""
         outer, self.node = self.node, node
-        self._steps += 1
-        if self._steps > limits.MAX_STEPS:
-            raise self.too_large(f"{limits.MAX_STEPS:,} steps to compile")
-        value = SYNTAX[type(node) if type(node) in SYNTAX else ast.AST](self, node)
+        self.spend(1)
+        value = (SYNTAX.get(type(node)) or SYNTAX[ast.AST])(self, node)
         self.node = outer
         return value
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.MAX_STEPS:
+            raise self.too_large(f"{limits.MAX_STEPS:,} steps to compile")
+
+    def hold(self, key: Hashable, value: Any) -> None:
+        self.env[key] = value
+        self.written.append(key)
 
     def inside(self, body: ir.Body, compile_body: Callable[[], Any], nested: bool = True) -> Any:
         """Compile into another body, which is `nested` if it runs only under some run-time condition."""
@@ -182,15 +198,32 @@ class Context:
 
     def change(self, record: Record, items: tuple[Any, ...]) -> None:
         """Give a record new items. Any record that may be the same object can no longer be read."""
-        self.env[record] = items
-        mine = record.origins | {record.born}
-        twins = [other for other in self.merged_records if other.origins & mine]
-        for other in twins + [self.records[born] for born in record.origins if born in self.records]:
+        self.hold(record, items)
+        twins = [self.records[born] for born in record.origins if born in self.records]
+        for born in (record.born, *record.origins):
+            twins += self.merged_records.get(born, ())
+        self.spend(len(twins))
+        for other in twins:
             if other is not record:
-                self.env[other] = Clash(
-                    f"may be the same object as the one changed on line {self.span.line}",
-                    "Make a new one there, instead of changing one that was chosen at run time.",
-                )
+                reason = f"may be the same object as the one changed on line {self.span.line}"
+                fix = "Make a new one there, instead of changing one that was chosen at run time."
+                self.hold(other, Clash(reason, fix))
+
+
+def in_python(ctx: Context, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Run ordinary Python at compile time. What it raises is the kernel's mistake."""
+    try:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+    except Exception as error:
+        fix = "Python works this out when the kernel is compiled, so fix it as you would in plain Python."
+        raise ctx.error(f"{type(error).__name__}: {error}", fix) from None
+
+
+def on_captured(ctx: Context, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """As `in_python`, for comptime values that may be users' objects, with methods and state of their own."""
+    ctx.captures.watch_behaviour((*args, *kwargs.values()))
+    return in_python(ctx, function, *args, **kwargs)
 
 
 def literal_text(text: str) -> str:

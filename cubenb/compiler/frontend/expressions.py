@@ -6,30 +6,44 @@ import ast
 import dataclasses
 from collections.abc import Callable
 from functools import partial
+from operator import contains
 from typing import Any
 
 from cubenb import vocabulary
+from cubenb.compiler.frontend import arrays, prelude
 from cubenb.compiler.frontend.arithmetic import apply, truth
 from cubenb.compiler.frontend.assignment import assign, evaluate_index
-from cubenb.compiler.frontend.calls import call, close_frame, in_python
+from cubenb.compiler.frontend.calls import call, close_frame, handler_of
 from cubenb.compiler.frontend.comptime import evaluate_in_python
-from cubenb.compiler.frontend.context import Context, syntax
-from cubenb.compiler.frontend.flow import all_of, branch, first_of, value_of
+from cubenb.compiler.frontend.context import Context, Frame, in_python, on_captured, syntax
+from cubenb.compiler.frontend.flow import all_of, branch, first_of, given, value_of
 from cubenb.compiler.frontend.generators import FOLDS, fold_function
 from cubenb.compiler.frontend.intrinsics import TAKES_INDEX
-from cubenb.compiler.frontend.iteration import unrolled
+from cubenb.compiler.frontend.iteration import fixed_stream, unrolled, wants_loop
 from cubenb.compiler.frontend.names import bind, look_up
 from cubenb.compiler.frontend.objects import (
     bounded,
     equals,
     get_attribute,
-    get_item,
     make_list,
     operate,
+    overload,
     own_method,
+    same_object,
 )
 from cubenb.compiler.frontend.scopes import Scope, parameters_of
-from cubenb.compiler.frontend.values import Bound, Closure, Member, Range, Scalar, is_comptime, is_number
+from cubenb.compiler.frontend.subscripts import get_item
+from cubenb.compiler.frontend.values import (
+    Bound,
+    Closure,
+    Member,
+    Range,
+    Record,
+    Scalar,
+    View,
+    is_comptime,
+    is_number,
+)
 from cubenb.compiler.function import resolve_annotation
 
 OPERATORS: dict[type, str] = {
@@ -60,20 +74,32 @@ def condition(ctx: Context, node: ast.expr) -> Scalar | bool:
     """An expression of which only the truth matters."""
     outer, ctx.node = ctx.node, node
     if isinstance(node, ast.BoolOp):
-        result = all_of(
-            ctx, [partial(condition, ctx, part) for part in node.values], isinstance(node.op, ast.Or)
-        )
+        parts = [partial(condition, ctx, part) for part in node.values]
+        result = all_of(ctx, parts, stop_at=isinstance(node.op, ast.Or))
     else:
-        value = ctx.evaluate(node)
-        method = own_method(ctx, value, "__bool__")
-        result = truth(ctx, call(ctx, Bound(method, value), []) if method else value)
+        result = _truth(ctx, ctx.evaluate(node))
     ctx.node = outer
     return result
 
 
+def arm_condition(ctx: Context, test: ast.expr) -> Scalar | bool:
+    """A condition, which stays the current place so that the branch is blamed on it."""
+    ctx.node = test
+    return condition(ctx, test)
+
+
+def _truth(ctx: Context, value: Any) -> Scalar | bool:
+    """As `truth`, with users' own methods."""
+    method = type(value) is not Scalar and (
+        own_method(ctx, value, "__bool__") or own_method(ctx, value, "__len__")
+    )
+    return truth(ctx, call(ctx, Bound(method, value), []) if method else value)
+
+
 def binary(ctx: Context, operator: ast.operator, left: Any, right: Any) -> Any:
     if isinstance(operator, ast.MatMult):
-        return call(ctx, vocabulary.dot, [left, right])
+        bound = overload(ctx, "matmul", left, right)
+        return bound() if bound else call(ctx, vocabulary.dot, [left, right])
     return operate(ctx, OPERATORS[type(operator)], left, right)
 
 
@@ -119,22 +145,20 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Any:
     if isinstance(node.op, ast.Not):
         return apply(ctx, "invert", condition(ctx, node.operand))
     value = ctx.evaluate(node.operand)
-    return (
-        apply(ctx, "multiply", value, 1)
-        if isinstance(node.op, ast.UAdd)
-        else operate(ctx, OPERATORS[type(node.op)], value)
-    )
+    if isinstance(node.op, ast.UAdd):
+        bound = overload(ctx, "pos", value)
+        return bound() if bound else apply(ctx, "multiply", value, 1)
+    return operate(ctx, OPERATORS[type(node.op)], value)
 
 
 @syntax(ast.BoolOp)
 def _boolean(ctx: Context, node: ast.BoolOp) -> Any:
     value = ctx.evaluate(node.values[0])
     for part in node.values[1:]:
-        test = truth(ctx, value)
-        arms = (partial(ctx.evaluate, part), partial(lambda kept: kept, test if _is_bool(value) else value))
-        value = value_of(
-            ctx, branch(ctx, test, *(arms if isinstance(node.op, ast.And) else arms[::-1]), speculate=True)
-        )
+        test = _truth(ctx, value)
+        go_on, stop = partial(ctx.evaluate, part), given(test if _is_bool(value) else value)
+        then, otherwise = (go_on, stop) if isinstance(node.op, ast.And) else (stop, go_on)
+        value = value_of(ctx, branch(ctx, test, then, otherwise, speculate=True))
     return value
 
 
@@ -147,7 +171,7 @@ def _conditional(ctx: Context, node: ast.IfExp) -> Any:
     arms: list[tuple[Callable[[], Any], Callable[[], Any]]] = []
     rest: ast.expr = node
     while isinstance(rest, ast.IfExp):
-        arms.append((partial(condition, ctx, rest.test), partial(ctx.evaluate, rest.body)))
+        arms.append((partial(arm_condition, ctx, rest.test), partial(ctx.evaluate, rest.body)))
         rest = rest.orelse
     return value_of(ctx, first_of(ctx, arms, partial(ctx.evaluate, rest), speculate=True))
 
@@ -168,11 +192,10 @@ def _comparison(ctx: Context, node: ast.Compare) -> Any:
 def _compare(ctx: Context, operator: ast.cmpop, left: Any, right: Any) -> Any:
     if type(operator) in OPERATORS:
         return operate(ctx, OPERATORS[type(operator)], left, right)
-    result = (
-        _identical(ctx, left, right)
-        if isinstance(operator, ast.Is | ast.IsNot)
-        else _contains(ctx, right, left)
-    )
+    if isinstance(operator, ast.Is | ast.IsNot):
+        result = _identical(ctx, left, right)
+    else:
+        result = _contains(ctx, right, left)
     return apply(ctx, "invert", result) if isinstance(operator, ast.IsNot | ast.NotIn) else result
 
 
@@ -181,33 +204,38 @@ def _identical(ctx: Context, left: Any, right: Any) -> Any:
         return equals(ctx, left, right)
     if is_comptime((left, right)) or any(is_comptime(side) and not is_number(side) for side in (left, right)):
         return left is right
+    if isinstance(left, Record) and isinstance(right, Record):
+        return same_object(ctx, left, right)
     raise ctx.error("`is` can't compare run-time values", "Use ==.")
 
 
 def _contains(ctx: Context, container: Any, item: Any) -> Any:
     if is_comptime((container, item)):
-        return in_python(ctx, lambda: item in container)
+        if isinstance(container, range) and not isinstance(item, int):  # Python would try every number.
+            return is_number(item) and item % 1 == 0 and int(item) in container
+        return on_captured(ctx, contains, container, item)
+    if method := own_method(ctx, container, "__contains__"):
+        return truth(ctx, call(ctx, Bound(method, container), [item]))
     if isinstance(container, range | Range) and isinstance(container.step, int):
         do = partial(apply, ctx)
         from_start, to_stop = ("greater_equal", "less") if container.step > 0 else ("less_equal", "greater")
         inside = do("bitwise_and", do(from_start, item, container.start), do(to_stop, item, container.stop))
-        on_step = do(
-            "equal",
-            do("remainder", item, abs(container.step)),
-            do("remainder", container.start, abs(container.step)),
-        )
-        return do("bitwise_and", inside, on_step)
-    return all_of(
-        ctx, [partial(equals, ctx, item, other) for other in unrolled(ctx, container)], stop_at=True
-    )
+        places = [do("remainder", value, abs(container.step)) for value in (item, container.start)]
+        return do("bitwise_and", inside, do("equal", *places))
+    if wants_loop(container):
+        items = arrays.flat(ctx, container) if isinstance(container, View) else container
+        return call(ctx, Bound(prelude.contains, items), [item])
+    tests = [partial(equals, ctx, item, other) for other in unrolled(ctx, container)]
+    return all_of(ctx, tests, stop_at=True)
 
 
 def _spread(ctx: Context, nodes: list[ast.expr]) -> list[Any]:
     items: list[Any] = []
     for node in nodes:
-        items += (
-            unrolled(ctx, ctx.evaluate(node.value)) if isinstance(node, ast.Starred) else [ctx.evaluate(node)]
-        )
+        if isinstance(node, ast.Starred):
+            items += unrolled(ctx, ctx.evaluate(node.value))
+        else:
+            items.append(ctx.evaluate(node))
     return bounded(ctx, items)
 
 
@@ -239,7 +267,7 @@ def _mapping(ctx: Context, node: ast.Set | ast.Dict) -> Any:
 
 @syntax(ast.ListComp, ast.GeneratorExp)
 def _comprehension(ctx: Context, node: ast.ListComp | ast.GeneratorExp) -> Any:
-    outer, first = ctx.frame, unrolled(ctx, ctx.evaluate(node.generators[0].iter))
+    outer, first = ctx.frame, ctx.evaluate(node.generators[0].iter)
     names = [
         inner.id for part in node.generators for inner in ast.walk(part.target) if isinstance(inner, ast.Name)
     ]
@@ -249,11 +277,13 @@ def _comprehension(ctx: Context, node: ast.ListComp | ast.GeneratorExp) -> Any:
     def generate(level: int) -> None:
         if level == len(node.generators):
             frame.path = (*outer.path, (node, len(found)))
-            bounded(ctx, found).append(ctx.evaluate(node.elt))
+            found.append(ctx.evaluate(node.elt))
+            bounded(ctx, range(len(found)))
             return
         part = node.generators[level]
-        for item in unrolled(ctx, ctx.evaluate(part.iter)) if level else first:
-            assign(ctx, part.target, item)
+        items = fixed_stream(ctx, ctx.evaluate(part.iter) if level else first)
+        for place in range(items.length):
+            assign(ctx, part.target, items.item(place))
             keep = all_of(ctx, [partial(condition, ctx, test) for test in part.ifs])
             if isinstance(keep, Scalar):
                 raise ctx.error(
@@ -273,50 +303,58 @@ def _comprehension(ctx: Context, node: ast.ListComp | ast.GeneratorExp) -> Any:
 @syntax(ast.Lambda)
 def closure(ctx: Context, node: ast.Lambda | ast.FunctionDef) -> Closure:
     declared = node.args
-    defaulted = [*declared.posonlyargs, *declared.args][::-1][: len(declared.defaults)][
-        ::-1
-    ] + declared.kwonlyargs
-    given = zip(defaulted, [*declared.defaults, *declared.kw_defaults], strict=True)
-    defaults = {arg.arg: ctx.evaluate(default) for arg, default in given if default}
-    notes = {arg.arg: arg.annotation for arg in parameters_of(node)} | {
-        "return": getattr(node, "returns", None)
-    }
+    positional = [*declared.posonlyargs, *declared.args]
+    defaulted = positional[len(positional) - len(declared.defaults) :] + declared.kwonlyargs
+    pairs = zip(defaulted, [*declared.defaults, *declared.kw_defaults], strict=True)
+    defaults = {arg.arg: ctx.evaluate(default) for arg, default in pairs if default}
+    notes = {arg.arg: arg.annotation for arg in parameters_of(node)}
+    notes["return"] = getattr(node, "returns", None)
     annotations = {name: resolve_annotation(ctx.evaluate(note)) for name, note in notes.items() if note}
-    frame = ctx.frame
-    while frame.parent and not frame.has_closures:
+    frame: Frame | None = ctx.frame
+    while frame:
         frame.has_closures, frame = True, frame.parent
-    frame.has_closures = True
     return Closure(node, ctx.frame, defaults, annotations)
 
 
-def _fold(ctx: Context, callee: Any, node: ast.Call) -> Any:
-    """`sum`, `any` or `all` of a generator, as the loop that it stands for: lazy, and of any length."""
-    generator = node.args[0]
-    if node.keywords or len(node.args) > (2 if callee is sum else 1):
-        return None
-    start = ctx.evaluate(node.args[1]) if len(node.args) > 1 else 0
-    return call(ctx, Closure(fold_function(callee, generator), ctx.frame, {}, {}), [start])
+def _fold(ctx: Context, callee: Any, generator: ast.GeneratorExp, starts: list[ast.expr]) -> Any:
+    """`sum` or the like of a generator, as the loop that it stands for: lazy, and of any length."""
+    function = fold_function(callee, generator)
+    defaults = {arg.arg: int(callee is not sum) for arg in function.args.args[1:]}
+    args = [ctx.evaluate(part) for part in (generator.generators[0].iter, *starts)]
+    return call(ctx, Closure(function, ctx.frame, defaults, {}), args)
 
 
 @syntax(ast.Call)
 def _call(ctx: Context, node: ast.Call) -> Any:
-    callee = ctx.evaluate(node.func)
-    if callee is vocabulary.comptime and len(node.args) == 1:
-        return evaluate_in_python(ctx, node.args[0])
-    if (
-        any(callee is function for function in FOLDS)
-        and node.args
-        and isinstance(node.args[0], ast.GeneratorExp)
-    ):
-        if (folded := _fold(ctx, callee, node)) is not None:
-            return folded
-    takes_index = any(callee is function for function in TAKES_INDEX)
-    if takes_index and len(node.args) > 1 and not any(isinstance(arg, ast.Starred) for arg in node.args):
-        args = [ctx.evaluate(node.args[0]), evaluate_index(ctx, node.args[1]), *_spread(ctx, node.args[2:])]
+    discarded, ctx.discarded = ctx.discarded, None
+    callee, given_args = ctx.evaluate(node.func), node.args
+    if callee is vocabulary.comptime:
+        if len(given_args) != 1 or node.keywords or isinstance(given_args[0], ast.Starred):
+            raise ctx.error("comptime() takes one expression", "Write it as in comptime(2 * TILE).")
+        return evaluate_in_python(ctx, given_args[0])
+    is_builtin = handler_of(callee) is not None and not any(isinstance(a, ast.Starred) for a in given_args)
+    if is_builtin and callee in FOLDS and given_args and isinstance(given_args[0], ast.GeneratorExp):
+        if not node.keywords and len(given_args) <= (2 if callee is sum else 1):
+            return _fold(ctx, callee, given_args[0], given_args[1:])
+    if is_builtin and callee in TAKES_INDEX and len(given_args) > 1:
+        args = [
+            ctx.evaluate(given_args[0]),
+            evaluate_index(ctx, given_args[1]),
+            *_spread(ctx, given_args[2:]),
+        ]
     else:
-        args = _spread(ctx, node.args)
-    if any(keyword.arg is None for keyword in node.keywords):
-        raise ctx.error("a kernel can't pass ** arguments", "Name each keyword argument.")
-    return call(
-        ctx, callee, args, {keyword.arg or "": ctx.evaluate(keyword.value) for keyword in node.keywords}
-    )
+        args = _spread(ctx, given_args)
+    kwargs = _keywords(ctx, node.keywords)
+    ctx.discarded = discarded
+    return call(ctx, callee, args, kwargs)
+
+
+def _keywords(ctx: Context, keywords: list[ast.keyword]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for keyword in keywords:
+        value = ctx.evaluate(keyword.value)
+        more = value if keyword.arg is None else {keyword.arg: value}
+        if not isinstance(more, dict) or not all(type(key) is str and key not in found for key in more):
+            raise ctx.error("** takes a comptime dict of new names", "Name each argument.", keyword.value)
+        found |= more
+    return found

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import moulds, numbers
 from cubenb.compiler.frontend.arithmetic import apply, select
-from cubenb.compiler.frontend.context import Context, DeadPath, Environment
+from cubenb.compiler.frontend.context import Context, DeadPath, Environment, Frame
 from cubenb.compiler.frontend.values import Clash, Missing, Record, Scalar, is_number, tick
 from cubenb.dtypes import BOOL
 from cubenb.errors import SourceError
@@ -35,10 +35,6 @@ class Edge:
     def held(self, key: Hashable) -> Any:
         return self.env.get(key, key.first_items if isinstance(key, Record) else Missing.UNBOUND)
 
-    def changed(self, base: Environment) -> Iterator[Hashable]:
-        yield from (key for key, value in self.env.items() if base.get(key, Missing.UNBOUND) is not value)
-        yield from base.keys() - self.env.keys()
-
     def fill(self, ctx: Context, key: Hashable, mould: moulds.Mould) -> list[ir.Value | None]:
         outer, ctx.body = ctx.body, self.body
         try:
@@ -47,12 +43,33 @@ class Edge:
             ctx.body = outer
 
     def assign(self, ctx: Context, targets: list[ir.Var], values: list[ir.Value | None]) -> None:
-        pairs = [(target, value) for target, value in zip(targets, values, strict=True) if value is not None]
-        if pairs:
+        """Give each variable this path's value. Where it has none, zero tells the passes what a read gets."""
+        if targets:
+            filled = (value or ir.constant(var.dtype, 0) for var, value in zip(targets, values, strict=True))
             span = self.body[-1].span if self.body else ctx.span
-            self.body.append(
-                ir.Assign(span, tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs))
-            )
+            self.body.append(ir.Assign(span, tuple(targets), tuple(filled)))
+
+
+class Fork(NamedTuple):
+    """The state where paths parted."""
+
+    env: Environment
+    time: int
+    writes: int
+
+    @classmethod
+    def here(cls, ctx: Context) -> Fork:
+        ctx.spend(len(ctx.env) // 64)
+        return cls(dict(ctx.env), tick(), len(ctx.written))
+
+    def changed(self, ctx: Context, edges: list[Edge]) -> list[Hashable]:
+        """The keys that hold something else at the end of some path."""
+        unbound = Missing.UNBOUND
+        return [
+            key
+            for key in dict.fromkeys(ctx.written[self.writes :])
+            if any(edge.env.get(key, unbound) is not self.env.get(key, unbound) for edge in edges)
+        ]
 
 
 @dataclass
@@ -66,6 +83,7 @@ class Label:
     def jump(self, ctx: Context, result: Any = None) -> None:
         """End the current path here. An empty block keeps room for its assignments."""
         if ctx.reachable:
+            ctx.spend(len(ctx.env) // 16)
             self.edges.append(Edge(ctx.env | {RESULT: result}, []))
             ctx.body += ir.Block(ctx.span, self.edges[-1].body), ir.Jump(ctx.span, self.block, self.again)
             ctx.reachable = False
@@ -75,13 +93,16 @@ def name_of(key: Hashable) -> str:
     return key[1] if isinstance(key, tuple) else key.name if isinstance(key, Record) else RESULT
 
 
-def merge(ctx: Context, edges: list[Edge], base: Environment, since: int) -> Any:
-    """Go on from where paths meet, and give their result. The caller then emits the statement they are in."""
-    env = dict(base)
+def merge(ctx: Context, edges: list[Edge], fork: Fork, ends: Frame | None = None) -> Any:
+    """Go on from where paths meet, and give their result. The caller then emits the statement they are in.
+
+    The names of the frame that `ends` here are not merged.
+    """
+    env, since = fork.env, fork.time
     targets: list[ir.Var] = []
     values: list[list[ir.Value | None]] = [[] for _ in edges]
-    for key in dict.fromkeys(key for edge in edges for key in edge.changed(base)):
-        if isinstance(key, Record) and key.born > since:
+    for key in [*fork.changed(ctx, edges), RESULT]:
+        if key.born > since if isinstance(key, Record) else isinstance(key, tuple) and key[0] is ends:
             continue
         mould = reduce(moulds.join, [moulds.mould_of(ctx, edge.held(key), edge.env, since) for edge in edges])
         try:
@@ -99,7 +120,7 @@ def merge(ctx: Context, edges: list[Edge], base: Environment, since: int) -> Any
     ctx.env, ctx.reachable = env, True
     result = env.pop(RESULT, None)
     if isinstance(result, Clash):
-        raise ctx.error(f"the result {result.reason}", result.fix)
+        raise ctx.error(f"the result of this {result.reason}", result.fix)
     return result
 
 
@@ -109,11 +130,11 @@ def branch(
     """Compile one of two arms for a comptime condition, or both for a run-time one, and give the result."""
     if not isinstance(condition, Scalar):
         return then() if condition else otherwise()
-    base, since = ctx.env, tick()
+    fork = Fork.here(ctx)
     statement = ir.If(ctx.span, condition.value, [], [])
     edges = []
     for body, arm in zip(statement.bodies(), (then, otherwise), strict=True):
-        ctx.env, ctx.reachable = dict(base), True
+        ctx.env, ctx.reachable = dict(fork.env), True
         result = ctx.inside(body, arm)
         if ctx.reachable:
             edges.append(Edge(ctx.env | {RESULT: result}, body))
@@ -126,22 +147,21 @@ def branch(
         edges[0].body.clear()
         ctx.env = edges[0].env
         return ctx.env.pop(RESULT)
-    if speculate and all(_is_pure(edge, base) for edge in edges):
+    if speculate and all(map(_is_pure, edges)) and not fork.changed(ctx, edges):
         ctx.body += statement.then + statement.otherwise
-        ctx.env = base
+        ctx.env = fork.env
         return _select(ctx, condition, edges[0].env[RESULT], edges[1].env[RESULT])
-    result = merge(ctx, edges, base, since)
+    result = merge(ctx, edges, fork)
     ctx.emit(statement)
     return result
 
 
-def _is_pure(edge: Edge, base: Environment) -> bool:
+def _is_pure(edge: Edge) -> bool:
     return (
         is_number(edge.env[RESULT])
         and not isinstance(edge.env[RESULT], enum.Enum)
         and len(edge.body) <= MAX_SPECULATED
         and all(type(statement) is ir.Compute for statement in edge.body)
-        and list(edge.changed(base)) == [RESULT]
     )
 
 
@@ -155,9 +175,14 @@ def _select(ctx: Context, condition: Scalar, if_true: Any, if_false: Any) -> Any
     return select(ctx, condition, if_true, if_false)
 
 
-def block(ctx: Context, compile_body: Callable[[Label], Any]) -> Any:
-    """Compile code that may jump to its own end, and give its result."""
-    base, since = dict(ctx.env), tick()
+def choose(ctx: Context, condition: Scalar | bool, if_true: Any, if_false: Any) -> Any:
+    """One of two values of any kind, both of which are already computed."""
+    return branch(ctx, condition, given(if_true), given(if_false), speculate=True)
+
+
+def block(ctx: Context, compile_body: Callable[[Label], Any], frame: Frame | None = None) -> Any:
+    """Compile code that may jump to its own end, and give its result. It may be the whole of a `frame`."""
+    fork = Fork.here(ctx)
     label = Label(ir.Block(ctx.span, []))
     body = label.block.body
     result = ctx.inside(body, partial(compile_body, label), nested=False)
@@ -165,16 +190,12 @@ def block(ctx: Context, compile_body: Callable[[Label], Any]) -> Any:
         ctx.body += body
         return result
     ctx.inside(body, partial(label.jump, ctx, result), nested=False)
-    if (
-        len(label.edges) == 1
-        and len(body) > 1
-        and type(body[-2]) is ir.Block
-        and body[-2].body is label.edges[0].body
-    ):
+    room = body[-2] if len(body) > 1 else None
+    if len(label.edges) == 1 and type(room) is ir.Block and room.body is label.edges[0].body:
         ctx.body += body[:-2]
         ctx.env, ctx.reachable = label.edges[0].env, True
         return ctx.env.pop(RESULT)
-    result = merge(ctx, label.edges, base, since)
+    result = merge(ctx, label.edges, fork, None if frame is None or frame.has_closures else frame)
     ctx.emit(label.block)
     return result
 
@@ -182,17 +203,20 @@ def block(ctx: Context, compile_body: Callable[[Label], Any]) -> Any:
 def first_of(
     ctx: Context, arms: Sequence[tuple[Thunk, Thunk]], otherwise: Thunk, speculate: bool = False
 ) -> Any:
-    """Run the first arm whose condition holds. Long chains become siblings, as drivers miscompile deep ones."""
+    """Run the first arm whose condition holds. Long chains become siblings: drivers miscompile deep ones."""
     if len(arms) <= MAX_NESTED_ARMS:
         if not arms:
             return otherwise()
         rest = partial(first_of, ctx, arms[1:], otherwise, speculate)
         return branch(ctx, arms[0][0](), arms[0][1], rest, speculate)
 
+    def leave_by(done: Label, arm: Thunk) -> None:
+        done.jump(ctx, arm())
+
     def chain(done: Label) -> Any:
         for condition, arm in arms:
             if ctx.reachable:
-                branch(ctx, condition(), partial(lambda arm: done.jump(ctx, arm()), arm), nothing)
+                branch(ctx, condition(), partial(leave_by, done, arm), nothing)
         return otherwise() if ctx.reachable else None
 
     return block(ctx, chain)
@@ -202,8 +226,8 @@ def all_of(ctx: Context, conditions: Iterable[Thunk], stop_at: bool = False) -> 
     """`and` over some conditions, each compiled only where it is needed; `or`, if it stops at True."""
     result: Any = not stop_at
     for condition in conditions:
-        arms = (lambda: stop_at, condition)
-        result = value_of(ctx, branch(ctx, result, *(arms if stop_at else arms[::-1]), speculate=True))
+        then, otherwise = (given(stop_at), condition) if stop_at else (condition, given(stop_at))
+        result = value_of(ctx, branch(ctx, result, then, otherwise, speculate=True))
         if result is stop_at:
             break
     return result
@@ -214,6 +238,10 @@ def value_of(ctx: Context, result: Any) -> Any:
     if not ctx.reachable:
         raise DeadPath
     return result
+
+
+def given(value: Any) -> Thunk:
+    return lambda: value
 
 
 def nothing() -> None:

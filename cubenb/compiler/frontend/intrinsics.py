@@ -8,7 +8,7 @@ from typing import Any
 from cubenb import vocabulary
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import arrays
-from cubenb.compiler.frontend.arithmetic import apply, as_index, lanewise, select
+from cubenb.compiler.frontend.arithmetic import apply, as_index, as_numeric, lanewise, select
 from cubenb.compiler.frontend.context import Context, implements
 from cubenb.compiler.frontend.names import captured
 from cubenb.compiler.frontend.numbers import cast, compute, lower, stored, type_of, wrap
@@ -18,6 +18,7 @@ from cubenb.vocabulary.types import Vector
 
 TAKES_INDEX: list[Any] = [vocabulary.uniform_load]
 """The functions whose second argument is an index, where a negative literal counts from the end."""
+_UNFIT_ATOMICS = {"f": ("and", "or", "xor"), "b": ("add", "sub")}
 
 
 @implements(vocabulary.sync_cube)
@@ -60,42 +61,32 @@ def _atomic(ctx: Context, action: str, t: Any, index: Any, *values: Any) -> Any:
     dtype = element.array.dtype
     if element.array.width:
         raise ctx.error("atomics act on numbers, not on vectors", "Pass the tensor without .vectorized().")
-    if dtype.kind == ("f" if action in ("and", "or", "xor") else "b" if action in ("add", "sub") else ""):
+    if action in _UNFIT_ATOMICS.get(dtype.kind, ()):
         raise ctx.error(f"atomic_{action}() can't act on {dtype}", "Use an array of i32 or u32.")
     result = ir.Temp(dtype.loaded)
-    args = tuple(
-        lower(ctx, cast(ctx, wrap(stored(ctx, value, dtype)), dtype), dtype.loaded) for value in values
-    )
+    converted = (cast(ctx, wrap(stored(ctx, as_numeric(ctx, value), dtype)), dtype) for value in values)
+    args = tuple(lower(ctx, value, dtype.loaded) for value in converted)
     ctx.emit(ir.Atomic(ctx.span, *arrays.access(ctx, element), action, args, result))
     return wrap(result)
 
 
 def _register_atomic(action: str) -> None:
-    handlers = {
-        "load": lambda ctx, t, index: _atomic(ctx, action, t, index),
-        "compare_exchange": lambda ctx, t, index, expected, value: _atomic(
-            ctx, action, t, index, expected, value
-        ),
-    }
-    TAKES_INDEX.append(getattr(vocabulary, f"atomic_{action}"))
-    implements(TAKES_INDEX[-1])(
-        handlers.get(action, lambda ctx, t, index, value: _atomic(ctx, action, t, index, value))
-    )
+    def load(ctx: Context, t: Any, index: Any) -> Any:
+        return _atomic(ctx, action, t, index)
+
+    def update(ctx: Context, t: Any, index: Any, value: Any) -> Any:
+        return _atomic(ctx, action, t, index, value)
+
+    def compare_exchange(ctx: Context, t: Any, index: Any, expected: Any, value: Any) -> Any:
+        return _atomic(ctx, action, t, index, expected, value)
+
+    function = getattr(vocabulary, f"atomic_{action}")
+    TAKES_INDEX.append(function)
+    handlers: dict[str, Any] = {"load": load, "compare_exchange": compare_exchange}
+    implements(function)(handlers.get(action, update))
 
 
-for _action in (
-    "add",
-    "sub",
-    "min",
-    "max",
-    "and",
-    "or",
-    "xor",
-    "exchange",
-    "load",
-    "store",
-    "compare_exchange",
-):
+for _action in "add sub min max and or xor exchange load store compare_exchange".split():
     _register_atomic(_action)
 
 
@@ -119,18 +110,7 @@ def _register_plane(action: str) -> None:
     implements(getattr(vocabulary, f"plane_{action}"))(vote if action in ("all", "any") else collective)
 
 
-for _action in (
-    "sum",
-    "prod",
-    "min",
-    "max",
-    "all",
-    "any",
-    "inclusive_sum",
-    "exclusive_sum",
-    "inclusive_prod",
-    "exclusive_prod",
-):
+for _action in "sum prod min max all any inclusive_sum exclusive_sum inclusive_prod exclusive_prod".split():
     _register_plane(_action)
 
 

@@ -7,11 +7,15 @@ MAX_OPERATIONS = 30_000
 MAX_STEPS = 400_000
 """Expressions and statements visited, which bounds work that leaves no trace in the IR."""
 MAX_UNROLL = 4096
-"""Passes of one unrolled loop, and items of one tuple or list."""
+"""Passes of one unrolled loop, items of one tuple or list, and characters of one string."""
+MAX_NESTED_ITEMS = 4 * MAX_UNROLL
+"""In a tuple or list, with those of the tuples inside it."""
 MAX_CALL_DEPTH = 32
 MAX_NESTING = 40
 """Run-time conditions and loops inside one another, through helpers too."""
 MAX_LOCAL_SCALARS = 2048
 """In one local array or captured table."""
+MAX_TOTAL_LOCAL_SCALARS = 16_384
+"""In all of a kernel's local arrays, after unrolling and inlining."""
 MAX_INTEGER_BITS = 4096
 """In a comptime integer."""

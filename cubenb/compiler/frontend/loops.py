@@ -13,9 +13,9 @@ from cubenb.compiler import ir
 from cubenb.compiler.frontend import moulds
 from cubenb.compiler.frontend.assignment import assign
 from cubenb.compiler.frontend.context import Context, syntax
-from cubenb.compiler.frontend.expressions import condition
-from cubenb.compiler.frontend.flow import RESULT, Edge, Label, block, branch, name_of, nothing
-from cubenb.compiler.frontend.iteration import counted, unrolled, wants_loop
+from cubenb.compiler.frontend.expressions import arm_condition
+from cubenb.compiler.frontend.flow import Edge, Fork, Label, block, branch, name_of, nothing
+from cubenb.compiler.frontend.iteration import counted, fixed_stream, wants_loop
 from cubenb.compiler.frontend.moulds import Fixed, Group, Mould
 from cubenb.compiler.frontend.numbers import lower
 from cubenb.compiler.frontend.values import Clash, Record, Scalar, tick
@@ -31,30 +31,31 @@ _LIMIT_FIX = (
 
 @syntax(ast.While)
 def _while(ctx: Context, node: ast.While) -> None:
-    def one_pass(loop: ir.Loop, finished: Label) -> None:
-        branch(ctx, condition(ctx, node.test), nothing, partial(finished.jump, ctx))
+    def begin_pass(loop: ir.Loop, finished: Label) -> None:
+        branch(ctx, arm_condition(ctx, node.test), nothing, partial(finished.jump, ctx))
 
-    _with_else(ctx, node, partial(_repeat, ctx, node, lambda: ir.Loop(ctx.span, [], _site(ctx)), one_pass))
+    _with_else(ctx, node, partial(_repeat, ctx, node, lambda: ir.Loop(ctx.span, [], _site(ctx)), begin_pass))
 
 
 @syntax(ast.For)
 def _for(ctx: Context, node: ast.For) -> None:
     source = ctx.evaluate(node.iter)
+    ctx.node = node.iter
     if not wants_loop(source):
-        items = unrolled(ctx, source)
-        block(ctx, lambda leave: (_unroll(ctx, node, items, leave), ctx.execute(node.orelse))[1])
+        _with_else(ctx, node, partial(_unroll, ctx, node, source), always=True)
         return
     bounds, item = counted(ctx, source)
     start, stop, step = (lower(ctx, bound, I32) for bound in bounds)
+    ctx.node = node
 
     def make() -> ir.For:
         return ir.For(ctx.span, [], _site(ctx), ir.Temp(I32), start, stop, step)
 
-    def one_pass(loop: ir.For, finished: Label) -> None:
+    def begin_pass(loop: ir.For, finished: Label) -> None:
         ctx.node = node.iter
         assign(ctx, node.target, item(Scalar(loop.counter, weak=True)))
 
-    _with_else(ctx, node, partial(_repeat, ctx, node, make, one_pass))
+    _with_else(ctx, node, partial(_repeat, ctx, node, make, begin_pass))
 
 
 @syntax(ast.Break, ast.Continue)
@@ -69,22 +70,35 @@ def _site(ctx: Context) -> ir.Site:
     )
 
 
-def _with_else(ctx: Context, node: ast.For | ast.While, repeat: Callable[[Label | None], None]) -> None:
-    if node.orelse:
-        block(ctx, lambda leave: (repeat(leave), ctx.execute(node.orelse))[1])
+def _with_else(
+    ctx: Context, node: ast.For | ast.While, repeat: Callable[[Any], None], always: bool = False
+) -> None:
+    """Compile a loop and its `else`. If there is one, or `always`, the loop gets a label past both."""
+
+    def both(leave: Label) -> None:
+        repeat(leave)
+        ctx.execute(node.orelse)
+
+    if node.orelse or always:
+        block(ctx, both)
     else:
         repeat(None)
 
 
-def _unroll(ctx: Context, node: ast.For, items: list[Any], leave: Label) -> None:
+def _unroll(ctx: Context, node: ast.For, source: Any, leave: Label) -> None:
+    """Each item is fetched when its pass starts, since an earlier pass may have changed it."""
+    items = fixed_stream(ctx, source)
+
     def one_pass(place: int, done: Label) -> None:
         ctx.frame.loops, ctx.unrolled = (leave, done), (*ctx.unrolled, place)
-        assign(ctx, node.target, items[place])
+        assign(ctx, node.target, items.item(place))
         ctx.execute(node.body)
 
-    for place in range(len(items)):
+    for place in range(items.length):
         if ctx.reachable:
             block(ctx, partial(one_pass, place))
+        if ctx.reachable and isinstance(source, Record) and len(ctx.items(source)) != items.length:
+            raise ctx.error("this list changes length while it is looped over", "Loop over a copy of it.")
 
 
 def _repeat(
@@ -96,40 +110,35 @@ def _repeat(
 ) -> None:
     """Compile a run-time loop. `break` goes to `leave`, if the loop has an `else` to skip."""
     frame, since, dead_read, operations = ctx.frame, tick(), ctx.dead_read, ctx.operations
-    assigned, live = frame.scope.assigned(node), frame.scope.live(node)
-    dead = {(frame, name) for name in assigned - live}
-    entry = Edge({key: value for key, value in ctx.env.items() if key not in dead}, ctx.body)
-    memory_key = node, frame.path, ctx.unrolled
-    remembered = ctx.loop_moulds.get(memory_key, {})
-    carried: Carried = {}
-    for name in sorted(assigned & live & frame.scope.locals):
-        first = moulds.mould_of(ctx, entry.held((frame, name)), entry.env, since)
-        carried[frame, name] = moulds.join(moulds.transform(first, _loosen), remembered.get(name))
+    for name in frame.scope.assigned(node) - frame.scope.live(node):
+        ctx.env.pop((frame, name), None)
+        ctx.written.append((frame, name))
+    entry = Edge(ctx.env, ctx.body)
+    carried = _first_guess(ctx, node, entry, since)
     outer_labels = [label for label in (leave, frame.exit) if label]
     outer_edges = [len(label.edges) for label in outer_labels]
 
+    def one_pass(finished: Label, again: Label) -> None:
+        frame.loops = leave or finished, again
+        begin_pass(again.block, finished)
+        ctx.execute(node.body)
+        again.jump(ctx)
+
     while True:
         variables: list[ir.Var] = []
-        poured = {key: moulds.pour(ctx, mould, name_of(key), variables) for key, mould in carried.items()}
-        head = entry.env | poured
-        loop = make()
+        ctx.env, ctx.reachable = dict(entry.env), True
+        for key, mould in carried.items():
+            ctx.hold(key, moulds.pour(ctx, mould, name_of(key), variables))
+        head, loop = Fork.here(ctx), make()
         finished, again = Label(loop), Label(loop, again=True)
-
-        def one_pass(loop: ir.Loop = loop, finished: Label = finished, again: Label = again) -> None:
-            frame.loops = leave or finished, again
-            begin_pass(loop, finished)
-            ctx.execute(node.body)
-            again.jump(ctx)
-
-        ctx.env, ctx.reachable = dict(head), True
-        ctx.inside(loop.body, one_pass)
+        ctx.inside(loop.body, partial(one_pass, finished, again))
         edges = again.edges + finished.edges
         needed = dict(carried)
+        for key in head.changed(ctx, edges):
+            outlives = key.born < since if isinstance(key, Record) else key in head.env
+            if outlives and key not in needed:
+                needed[key] = moulds.mould_of(ctx, entry.held(key), entry.env, since)
         for edge in edges:
-            for key in edge.changed(head):
-                outlives = key.born < since if isinstance(key, Record) else key in head
-                if outlives and key not in needed and key != RESULT:
-                    needed[key] = moulds.mould_of(ctx, entry.held(key), entry.env, since)
             _widen(ctx, needed, edge, since)
         if needed == carried:
             break
@@ -137,22 +146,40 @@ def _repeat(
         for label, count in zip(outer_labels, outer_edges, strict=True):
             del label.edges[count:]
 
-    ctx.loop_moulds[memory_key] = {
-        key[1]: moulds.transform(mould, _forget)
-        for key, mould in carried.items()
-        if isinstance(key, tuple) and key[0] is frame
-    }
+    _remember(ctx, node, carried)
     for edge in edges:
-        edge.assign(
-            ctx, variables, [value for key, mould in carried.items() for value in edge.fill(ctx, key, mould)]
-        )
-    firsts = [value for key, mould in carried.items() for value in entry.fill(ctx, key, mould)]
-    for var, value in zip(variables, firsts, strict=True):
+        edge.assign(ctx, variables, _values(ctx, edge, carried))
+    for var, value in zip(variables, _values(ctx, entry, carried), strict=True):
         ctx.emit(ir.Declare(ctx.span, var, value or ir.constant(var.dtype, 0)))
     ctx.emit(loop)
     leaves_otherwise = [len(label.edges) for label in outer_labels] != outer_edges
-    ctx.env, ctx.reachable = head, isinstance(loop, ir.For) or bool(finished.edges) or not leaves_otherwise
+    ctx.env = head.env
+    ctx.reachable = isinstance(loop, ir.For) or bool(finished.edges) or not leaves_otherwise
     ctx.may_fall_through |= not ctx.reachable
+
+
+def _values(ctx: Context, edge: Edge, carried: Carried) -> list[ir.Value | None]:
+    return [value for key, mould in carried.items() for value in edge.fill(ctx, key, mould)]
+
+
+def _first_guess(ctx: Context, node: ast.For | ast.While, entry: Edge, since: int) -> Carried:
+    """The names that a loop assigns and that matter later, with the types that they are known to need."""
+    frame, scope = ctx.frame, ctx.frame.scope
+    remembered = ctx.loop_moulds.get((node, frame.path, ctx.unrolled), {})
+    carried: Carried = {}
+    for name in sorted(scope.assigned(node) & scope.live(node) & scope.locals):
+        first = moulds.mould_of(ctx, entry.held((frame, name)), entry.env, since)
+        carried[frame, name] = moulds.join(moulds.transform(first, _loosen), remembered.get(name))
+    return carried
+
+
+def _remember(ctx: Context, node: ast.For | ast.While, carried: Carried) -> None:
+    """Keep the types for when an outer loop is compiled again, or a nest would take exponential time."""
+    ctx.loop_moulds[node, ctx.frame.path, ctx.unrolled] = {
+        key[1]: moulds.transform(mould, _forget)
+        for key, mould in carried.items()
+        if isinstance(key, tuple) and key[0] is ctx.frame
+    }
 
 
 def _widen(ctx: Context, carried: Carried, edge: Edge, since: int) -> None:

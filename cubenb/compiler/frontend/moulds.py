@@ -14,7 +14,9 @@ from typing import Any
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import numbers
+from cubenb.compiler.frontend.arithmetic import as_numeric
 from cubenb.compiler.frontend.context import Context, Environment
+from cubenb.compiler.frontend.names import captured_attribute
 from cubenb.compiler.frontend.numbers import Number
 from cubenb.compiler.frontend.values import (
     Clash,
@@ -29,6 +31,7 @@ from cubenb.compiler.frontend.values import (
     describe,
     is_number,
     is_vector,
+    kind_of,
     rebuild_tuple,
 )
 from cubenb.compiler.function import field_names
@@ -81,9 +84,12 @@ class Optional:
 Mould = Fixed | Number | Choice | Group | Optional | Clash | None
 """None is the mould of no value at all, which joins with any."""
 
+_WEAK_INT = Number(I32, weak=True)
+
 
 def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
     """The mould of a value on one path. What was made after `since` is out of scope where the paths meet."""
+    ctx.spend(1)
     if isinstance(value, Missing | Maybe):
         return Optional(mould_of(ctx, value.value, env, since) if isinstance(value, Maybe) else None)
     if isinstance(value, Clash):
@@ -96,28 +102,33 @@ def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
         moulds = tuple(mould_of(ctx, item, env, since) for item in items)
         if isinstance(value, tuple):
             return Group(type(value), moulds)
-        kind, origins = (
-            (value.kind, value.origins | {value.born})
-            if isinstance(value, Record)
-            else (type(value), frozenset())
-        )
+        kind = kind_of(value)
+        origins = value.origins | {value.born} if isinstance(value, Record) else frozenset()
         return Group(kind, moulds, origins) if inside else Group(kind, moulds, origins, id(value), value)
-    loose: Number | Choice | Clash
-    if isinstance(value, Member | enum.Enum) and not isinstance(value, enum.Flag):
-        loose = Choice(value.kind if isinstance(value, Member) else type(value))
-    elif is_number(value):
-        loose = numbers.type_of(ctx, value)
-    elif isinstance(value, View):
-        loose = Clash(
-            "is bound to an array under a run-time condition or in a loop",
-            "Use the array inside each branch, or keep both in one array and choose between them with an index.",
-        )
-    else:
-        loose = Clash(
-            f"is {describe(value)} on one path and something else on another",
-            "Give it a number on every path, or make the condition comptime.",
-        )
+    loose = _loose_mould(ctx, value)
     return loose if inside else Fixed(value, loose)
+
+
+def _loose_mould(ctx: Context, value: Any) -> Number | Choice | Clash:
+    """The mould of a value that has no parts, for when another path brings a different one."""
+    if isinstance(value, Member | enum.Enum) and not isinstance(value, enum.Flag):
+        return Choice(kind_of(value))
+    if is_number(value):
+        return numbers.type_of(ctx, value)
+    if isinstance(value, View):
+        return Clash(
+            "is bound to an array under a run-time condition or in a loop",
+            "Use the array inside each branch, unroll() the loop, or keep both in one array and index it.",
+        )
+    if value is None:
+        return Clash(
+            "is None on one path and a value on another",
+            "Use a number that stands for none, such as -1 or math.inf, or keep a bool beside it.",
+        )
+    return Clash(
+        f"is {describe(value)} on one path and something else on another",
+        "Only numbers, vectors, enums and groups of them are chosen at run time. Use it inside each branch.",
+    )
 
 
 def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clash | None:
@@ -128,8 +139,7 @@ def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clas
         return env.get(value, value.first_items)
     if not field_names(type(value)):
         return None
-    ctx.captures.watch_reachable(value, ())
-    return tuple(getattr(value, name) for name in field_names(type(value)))
+    return tuple(captured_attribute(ctx, value, name) for name in field_names(type(value)))
 
 
 def join(a: Mould, b: Mould) -> Mould:
@@ -140,6 +150,7 @@ def join(a: Mould, b: Mould) -> Mould:
     a, b = (mould.loose if isinstance(mould, Fixed) else mould for mould in (a, b))
     if isinstance(a, Clash) or isinstance(b, Clash) or a == b:
         return b if isinstance(b, Clash) and not isinstance(a, Clash) else a
+    a, b = (_WEAK_INT if isinstance(side, Choice) and issubclass(side.kind, int) else side for side in (a, b))
     if isinstance(a, Number) and isinstance(b, Number):
         return numbers.join(a, b) or Clash(
             f"is {a.dtype} on one path and {b.dtype} on another",
@@ -156,7 +167,7 @@ def join(a: Mould, b: Mould) -> Mould:
         return clash or Group(a.kind, items, a.origins | b.origins)
     return Clash(
         "has a different type or length on each path that leads here",
-        "Give it the same kind of value on every path. A list can grow only under comptime control.",
+        "Give it the same kind of value on every path. A list can grow only in a loop over unroll(...).",
     )
 
 
@@ -191,16 +202,14 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
         case Number():
             return variable(mould, name)
         case Choice():
-            return Member(mould.kind, variable(Number(I32, weak=True), name))
+            return Member(mould.kind, variable(_WEAK_INT, name))
         case Optional(inner=None):
             return Missing.PENDING
         case Optional():
             value = pour(ctx, mould.inner, name, made)
-            return (
-                value
-                if isinstance(value, Clash)
-                else Maybe(value, variable(Number(BOOL), f"{name}_assigned"))
-            )
+            if isinstance(value, Clash):
+                return value
+            return Maybe(value, variable(Number(BOOL), f"{name}_assigned"))
         case Group(identity=None):
             labels = field_names(mould.kind) or range(len(mould.items))
             items = [
@@ -211,7 +220,8 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             if clash or issubclass(mould.kind, tuple):
                 return clash or rebuild_tuple(mould.kind, items)
             record = Record(mould.kind, tuple(items), mould.origins)
-            ctx.merged_records.append(record)
+            for born in record.origins:
+                ctx.merged_records.setdefault(born, []).append(record)
             return record
         case Group():
             return mould.whole
@@ -223,16 +233,11 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
     absent = isinstance(value, Missing)
     match mould:
         case Number():
-            yield None if absent else numbers.lower(ctx, value, mould.dtype)
+            yield None if absent else numbers.lower(ctx, as_numeric(ctx, value), mould.dtype)
+        case Choice() if isinstance(value, enum.Enum) and not absent:
+            yield ir.constant(I32, list(mould.kind).index(value))
         case Choice():
-            place = (
-                value.place
-                if isinstance(value, Member)
-                else value
-                if absent
-                else list(mould.kind).index(value)
-            )
-            yield from fill(ctx, Number(I32), place, env)
+            yield None if absent else value.place.value
         case Optional(inner=inner) if inner is not None:
             yield from fill(ctx, inner, value.value if isinstance(value, Maybe) else value, env)
             if not has_clash(inner):

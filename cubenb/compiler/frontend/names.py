@@ -10,8 +10,8 @@ import numpy as np
 
 from cubenb import vocabulary
 from cubenb.compiler import ir
-from cubenb.compiler.frontend.context import Context, DeadPath, Frame
-from cubenb.compiler.frontend.values import Clash, Maybe, Member, Missing, Record, Scalar, View
+from cubenb.compiler.frontend.context import Context, DeadPath, Frame, in_python
+from cubenb.compiler.frontend.values import Clash, Maybe, Member, Missing, Record, Scalar, View, kind_of
 from cubenb.compiler.function import field_names
 from cubenb.compiler.operations import OPERATIONS
 from cubenb.dtypes import I32
@@ -19,13 +19,21 @@ from cubenb.errors import SourceError
 from cubenb.vocabulary.positions import Position
 from cubenb.vocabulary.types import Tensor
 
-_FROM_CUDA = {
+_FROM_ELSEWHERE = {
     "threadIdx": "UNIT_POS_X, UNIT_POS_Y and UNIT_POS_Z",
     "blockIdx": "CUBE_POS_X, CUBE_POS_Y and CUBE_POS_Z",
     "blockDim": "CUBE_DIM_X, CUBE_DIM_Y and CUBE_DIM_Z",
     "gridDim": "CUBE_COUNT_X, CUBE_COUNT_Y and CUBE_COUNT_Z",
     "syncthreads": "sync_cube()",
-    "cuda": "ABSOLUTE_POS for cuda.grid(1), UNIT_POS_X for cuda.threadIdx.x, and sync_cube() for cuda.syncthreads()",
+    "cuda": "ABSOLUTE_POS for cuda.grid(1), UNIT_POS_X for threadIdx.x, and sync_cube() for syncthreads()",
+    "atomicAdd": "atomic_add(t, index, value)",
+    "float32": "f32",
+    "int32": "i32",
+    "uint32": "u32",
+    "SharedMemory": "shared_array(shape, dtype)",
+    "Array": "Tensor for an argument, and local_array(shape, dtype) for a local",
+    "Line": "Vector",
+    "select": "`a if condition else b`, or np.where for vectors",
 }
 
 
@@ -45,21 +53,23 @@ def look_up(ctx: Context, name: str) -> Any:
     if frame is None:
         return captured(ctx, look_outside(ctx, name))
     value = ctx.env.get((frame, name), Missing.UNBOUND)
+    if not isinstance(value, (Maybe, Clash, Missing)):
+        return value
     fix = f"Give {name} a value before the condition or loop that assigns it."
     if isinstance(value, Maybe):
         ctx.check(value.assigned, "unassigned", f"{name} is read, but nothing has assigned it", fix)
         return value.value
     if isinstance(value, Clash):
         raise ctx.error(f"{name} {value.reason}", value.fix)
-    if isinstance(value, Missing):
-        if name in frame.function.function.__globals__:
-            fix = f"Assigning {name} makes it local, which hides the global. Use another name for the local."
-        error = ctx.error(f"{name} is read before it is assigned", fix)
-        if value is Missing.UNBOUND:
-            raise error
-        ctx.dead_read = ctx.dead_read or error
-        raise DeadPath
-    return value
+    if name in frame.function.function.__globals__:
+        fix = f"Assigning {name} makes it local, which hides the global. Use another name for the local."
+    elif value is Missing.UNBOUND:
+        fix = f"Give {name} a value first."
+    error = ctx.error(f"{name} is read before it is assigned", fix)
+    if value is Missing.UNBOUND:
+        raise error
+    ctx.dead_read = ctx.dead_read or error
+    raise DeadPath
 
 
 def look_outside(ctx: Context, name: str) -> Any:
@@ -82,22 +92,24 @@ def look_outside(ctx: Context, name: str) -> Any:
 
 def _undefined(ctx: Context, name: str) -> SourceError:
     function = ctx.frame.function
-    known = [*ctx.frame.scope.locals, *vocabulary.__all__, *function.function.__globals__, *function.builtins]
-    close = difflib.get_close_matches(name, known, 1, 0.7) or [
-        other for other in known if other == name.upper()
+    known = [
+        *sorted(ctx.frame.scope.locals),
+        *vocabulary.__all__,
+        *function.function.__globals__,
+        *function.builtins,
     ]
-    if name in _FROM_CUDA:
-        fix = f"cubenb spells it {_FROM_CUDA[name]}."
+    close = [other for other in known if other.lower() == name.lower()]
+    close += difflib.get_close_matches(name, known, 1, 0.7)
+    if name in _FROM_ELSEWHERE:
+        fix = f"cubenb spells it {_FROM_ELSEWHERE[name]}."
     elif name in vocabulary.__all__:
         fix = f"Import it: from cubenb.lang import {name}"
     elif name in ("math", "np"):
         fix = f"Import it: import {'numpy as np' if name == 'np' else name}"
+    elif close:
+        fix = f"Did you mean {close[0]}?"
     else:
-        fix = (
-            f"Did you mean {close[0]}?"
-            if close
-            else "Define it before the launch, or pass it as an argument."
-        )
+        fix = "Define it before the launch, or pass it as an argument."
     return ctx.error(f"{name} is not defined", fix)
 
 
@@ -108,6 +120,13 @@ def captured(ctx: Context, value: Any) -> Any:
     if isinstance(value, Tensor):
         raise ctx.error("a kernel can't capture a tensor", "Pass it as an argument.")
     return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def captured_attribute(ctx: Context, owner: Any, name: str) -> Any:
+    """An attribute of a Python object from outside."""
+    found = in_python(ctx, getattr, owner, name)
+    ctx.captures.watch_attribute(owner, name, found)
+    return captured(ctx, found)
 
 
 def _position(ctx: Context, name: str) -> Any:
@@ -126,26 +145,20 @@ def bind(ctx: Context, name: str, value: Any) -> None:
         ctx.emit(ir.Compute(ctx.span, copy, OPERATIONS["copy"], (value.value,)))
         value = Scalar(copy, value.weak)
     christen(value, name)
-    ctx.env[owner(ctx, name), name] = value
+    ctx.hold((owner(ctx, name), name), value)
 
 
 def christen(value: Any, name: str) -> None:
     """Lend a user's name to whatever in a value has none yet."""
-    match value:
-        case (
-            Scalar(value=ir.Value(name="" | "result") as inner)
-            | Member(place=Scalar(value=ir.Value(name="") as inner))
-        ):
+    if isinstance(value, Scalar | Member):
+        inner = (value.place if isinstance(value, Member) else value).value
+        if inner.name in ("", "result"):
             inner.name = name
-        case View(array=ir.Array(name="") as array):
-            array.name = name
-        case Record() | tuple():
-            kind, items = (
-                (value.kind, value.first_items) if isinstance(value, Record) else (type(value), value)
-            )
-            if isinstance(value, Record):
-                if value.name != "item":
-                    return
-                value.name = name
-            for label, item in zip(field_names(kind) or range(len(items)), items, strict=False):
-                christen(item, f"{name}_{label}")
+    elif isinstance(value, View):
+        value.array.name = value.array.name or name
+    elif isinstance(value, tuple) or (isinstance(value, Record) and value.name == "item"):
+        items: Any = value
+        if isinstance(value, Record):
+            value.name, items = name, value.first_items
+        for label, item in zip(field_names(kind_of(value)) or range(len(items)), items, strict=False):
+            christen(item, f"{name}_{label}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,9 +11,9 @@ import numpy as np
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend.context import Context
-from cubenb.compiler.frontend.values import Argument, Scalar, describe, is_number
+from cubenb.compiler.frontend.values import Argument, Member, Scalar, describe, is_number
 from cubenb.compiler.operations import OPERATIONS, Operation
-from cubenb.dtypes import BOOL, BY_NUMPY, F16, F32, I32, DType
+from cubenb.dtypes import BOOL, BY_NUMPY, F16, F32, I32, I64, U32, U64, DType
 
 
 class Number(NamedTuple):
@@ -32,15 +33,19 @@ def type_of(ctx: Context, value: Any) -> Number:
     if isinstance(value, int | float | Argument):
         is_float = value.is_float if isinstance(value, Argument) else isinstance(value, float)
         return Number(ctx.default_float if is_float else I32, weak=True)
-    raise ctx.error(
-        f"a number is needed here, not {describe(value)}", _NOT_A_NUMBER.get(describe(value), _USE_NUMBERS)
-    )
+    fix = _NOT_A_NUMBER.get("an enum" if isinstance(value, Member | enum.Enum) else describe(value))
+    raise ctx.error(f"a number is needed here, not {describe(value)}", fix or _USE_NUMBERS)
 
 
 _USE_NUMBERS = "Kernels compute with ints, floats, bools and vectors."
 _NOT_A_NUMBER = {
     "an array": "Index it, as in x[i]: a unit works on one element at a time.",
     "None": "If this comes from a helper, make every path through it return a value.",
+    "an enum": "Take its .value.",
+    "a tuple": "Unpack it, as in `a, b = ...`, or make it a Vector.",
+    "a list": "Index it, or make it a Vector.",
+    "a Vector": "Index a lane, as in v[0], or reduce it with sum(v).",
+    "a string": "Strings are only for print() and assert. Put numbers in one with an f-string.",
     "a function": "Call it, with parentheses.",
     "a complex": "Keep the real and imaginary parts in two floats, or in a named tuple.",
 }
@@ -65,6 +70,8 @@ def join(a: Number, b: Number) -> Number | None:
 def common_type(ctx: Context, values: Sequence[Any]) -> Number:
     """The type in which some numbers are combined."""
     types = [type_of(ctx, value) for value in values]
+    if types.count(types[0]) == len(types):
+        return types[0]
     if any(found.dtype is F16 for found in types):
         types = [found for found, value in zip(types, values, strict=True) if not isinstance(value, int)]
     shared = types[0]
@@ -125,32 +132,20 @@ def fit(ctx: Context, value: int | float, dtype: DType) -> int | float:
             rounded = float(dtype.numpy.type(float(value)))
         if math.isfinite(rounded) or not math.isfinite(value):
             return rounded
-    if dtype.is_integer:
-        fits = [
-            name
-            for name in ("i32", "u32", "i64", "u64")
-            if np.iinfo(_NUMPY[name]).min <= value <= np.iinfo(_NUMPY[name]).max
-        ]
-        raise ctx.error(
-            f"{_brief(value)} doesn't fit {dtype}, which holds {dtype.low} to {dtype.high}",
-            f"Work in a type that holds it: cast what it meets with {fits[0]}(...)."
-            if fits
-            else "Use a float.",
-        )
+    if dtype.kind == "f":
+        raise ctx.error(f"{_brief(value)} is too large for {dtype}", "Use a wider float, or math.inf.")
+    holder = next((other for other in (I32, U32, I64, U64) if other.low <= value <= other.high), None)
     raise ctx.error(
-        f"{_brief(value)} is too large for {dtype}", "Use a wider float, or math.inf for infinity."
+        f"{_brief(value)} doesn't fit {dtype}, which holds {dtype.low} to {dtype.high}",
+        f"Work in a type that holds it, such as {holder}: change the tensor, or cast with {holder}(...)."
+        if holder
+        else "Use a float.",
     )
-
-
-_NUMPY: dict[str, Any] = {"i32": np.int32, "u32": np.uint32, "i64": np.int64, "u64": np.uint64}
 
 
 def _brief(value: int | float) -> str:
-    return (
-        f"an integer of {value.bit_length()} bits"
-        if isinstance(value, int) and value.bit_length() > 80
-        else str(value)
-    )
+    is_long = isinstance(value, int) and value.bit_length() > 80
+    return f"an integer of {int(value).bit_length()} bits" if is_long else str(value)
 
 
 def cast(ctx: Context, value: Any, dtype: DType) -> Any:
@@ -159,24 +154,27 @@ def cast(ctx: Context, value: Any, dtype: DType) -> Any:
         return wrap(lower(ctx, value, dtype))
     if isinstance(value, int | float) and not isinstance(value, np.generic):
         return np.int32(fit(ctx, value, dtype))
-    shifted = (
-        compute(ctx, "subtract", I32, lower(ctx, value, I32), ir.constant(I32, dtype.low))
-        if dtype.low
-        else lower(ctx, value, I32)
-    )
+    shifted = lower(ctx, value, I32)
+    if dtype.low:
+        shifted = compute(ctx, "subtract", I32, shifted, ir.constant(I32, dtype.low))
     masked = compute(ctx, "bitwise_and", I32, shifted, ir.constant(I32, 2**dtype.bits - 1))
     return wrap(compute(ctx, "add", I32, masked, ir.constant(I32, dtype.low)) if dtype.low else masked)
 
 
 def require_storable(ctx: Context, value: Any, dtype: DType) -> None:
-    """A store converts anything but a float to an integer, and a constant that doesn't fit."""
+    """A store converts anything but a float to an integer, and a constant or argument that doesn't fit."""
     if type_of(ctx, value).dtype.kind == "f" and dtype.is_integer:
         raise ctx.error(
             f"{describe(value)} can't be stored as {dtype} without losing its fraction",
-            f"Say how to round: {dtype}(x) cuts the fraction off, and round(x) goes to the nearest. Use // to divide integers.",
+            f"Say how to round: {dtype}(x) cuts the fraction off, round(x) takes the nearest, // floors.",
         )
     if isinstance(value, int):
         fit(ctx, value, dtype)
+    elif isinstance(value, Argument) and dtype.loaded is not dtype:
+        whole = lower(ctx, value, I32)
+        fits = wrap(compute(ctx, "equal", BOOL, whole, cast(ctx, value, dtype).value))
+        detail = f"{value.name} is {{0}}, which doesn't fit {dtype}"
+        ctx.check(fits, "assertion", detail, f"Pass a value from {dtype.low} to {dtype.high}.", whole)
 
 
 def stored(ctx: Context, value: Any, dtype: DType) -> ir.Value:

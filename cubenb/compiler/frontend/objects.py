@@ -1,4 +1,4 @@
-"""Attributes, subscripts and operators on anything: arrays, containers, users' classes and comptime objects."""
+"""Attributes and operators on anything: arrays, containers, users' classes and comptime objects."""
 
 from __future__ import annotations
 
@@ -18,32 +18,31 @@ from cubenb.compiler.frontend.arithmetic import (
     COMPARISONS,
     IN_PYTHON,
     apply,
-    as_index,
-    make_vector,
+    as_numeric,
     member_attribute,
-    pick,
-    select,
     truth,
 )
-from cubenb.compiler.frontend.calls import call, in_python
-from cubenb.compiler.frontend.context import Context
+from cubenb.compiler.frontend.calls import call
+from cubenb.compiler.frontend.context import Context, on_captured
 from cubenb.compiler.frontend.flow import all_of, first_of
-from cubenb.compiler.frontend.names import captured, christen
-from cubenb.compiler.frontend.numbers import cast, require_storable, type_of
+from cubenb.compiler.frontend.names import captured_attribute, christen
+from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.values import (
     Bound,
-    FromEnd,
     Member,
+    Range,
     Record,
+    Text,
     View,
     describe,
     is_comptime,
     is_number,
     is_vector,
+    kind_of,
 )
 from cubenb.compiler.function import CubeFunction, field_names
 from cubenb.dtypes import BOOL
-from cubenb.vocabulary.types import MAX_VECTOR_WIDTH, Vector, VectorType
+from cubenb.vocabulary.types import Vector, VectorType
 
 METHODS: dict[tuple[Any, str], Any] = {}
 """The function behind each method of a built-in kind of value. It takes the receiver first."""
@@ -52,22 +51,16 @@ DUNDERS = {name: function.__name__.rstrip("_") for name, function in IN_PYTHON.i
 _MIRRORS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
 
-def kind_of(value: Any) -> Any:
-    return value.kind if isinstance(value, Record | Member) else type(value)
-
-
 def own_method(ctx: Context, value: Any, name: str) -> Any:
     """A method that the user wrote for a dataclass, named tuple or enum, or None."""
     kind = kind_of(value)
     if not field_names(kind) and not isinstance(value, Member):
         return None
     found = getattr(kind, name, None)
-    code = (
-        getattr(inspect.unwrap(found), "__code__", None)
-        if isinstance(found, FunctionType | CubeFunction)
-        else None
-    )
-    if code is None or code.co_filename == "<string>" or found.__module__ in ("enum", "collections"):
+    function = getattr(found, "__wrapped__", found)
+    if not isinstance(function, FunctionType) or function.__module__ in ("enum", "collections"):
+        return None
+    if function.__code__.co_filename == "<string>":  # The dataclass decorator wrote it.
         return None
     ctx.captures.watch_attribute(kind, name, found)
     return found
@@ -85,11 +78,19 @@ def make_list(ctx: Context, items: Any) -> Record:
 
 
 def bounded(ctx: Context, items: Any, repeats: int = 1) -> Any:
-    if len(items) * repeats > limits.MAX_UNROLL:
+    """Some items, unless there are too many of them, counting those of the tuples among them."""
+    count = len(items)
+    pending = [items] if isinstance(items, tuple | list) else []
+    while pending and count <= limits.MAX_NESTED_ITEMS:
+        inner = [item for item in pending.pop() if isinstance(item, tuple)]
+        count += sum(map(len, inner))
+        pending += inner
+    if len(items) * repeats > limits.MAX_UNROLL or count * repeats > limits.MAX_NESTED_ITEMS:
         raise ctx.error(
             f"this makes more than {limits.MAX_UNROLL} items at compile time",
             "Use a plain loop over an array.",
         )
+    ctx.spend(count // 16)
     return items
 
 
@@ -100,52 +101,72 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
     if isinstance(value, View):
         return arrays.attribute(ctx, value, name)
     if (kind == "number" or kind is Vector) and name in ("dtype", "itemsize", "size", "width"):
-        lanes = sequence(ctx, value) or (value,)
-        dtype = type_of(ctx, lanes[0]).dtype
-        scalar = bool if dtype is BOOL else dtype.numpy.type
-        return {
-            "dtype": VectorType(scalar, len(lanes)) if kind is Vector else scalar,
-            "itemsize": dtype.bits // 8,
-        }.get(name, len(lanes))
+        return _number_attribute(ctx, value, name)
     if is_comptime(value):
-        found = in_python(ctx, getattr, value, name)
-        if not isinstance(value, tuple):
-            ctx.captures.watch_attribute(value, name, found)
-        if isinstance(found, CubeFunction) and inspect.getattr_static(type(value), name, None) is found:
-            return Bound(found, value)
-        return captured(ctx, found)
+        return _comptime_attribute(ctx, value, name)
     if name in field_names(kind):
         item = (ctx.items(value) if isinstance(value, Record) else value)[field_names(kind).index(name)]
         if item is dataclasses.MISSING:
             raise ctx.error(f"{name} has no value yet", "Assign it in __post_init__, or give it a default.")
         return item
-    if isinstance(value, Member) and (name == "value" or name in vars(next(iter(kind)))):
+    if isinstance(value, Member) and (name in ("value", "name") or name in vars(next(iter(kind)))):
         return member_attribute(ctx, value, operator.attrgetter(name))
     if (field_names(kind) or isinstance(value, Member)) and hasattr(kind, name):
-        if name == "_replace":
-            return Bound(dataclasses.replace, value)
-        ctx.captures.watch_attribute(kind, name, getattr(kind, name))
-        static = inspect.getattr_static(kind, name)
-        if isinstance(static, property):
-            return call(ctx, Bound(static.fget, value), [])
-        return (
-            Bound(static, value) if isinstance(static, FunctionType | CubeFunction) else getattr(kind, name)
-        )
+        return _class_attribute(ctx, value, name)
+    if isinstance(value, Range) and name in ("start", "stop", "step"):
+        return getattr(value, name)
     known = field_names(kind) or sorted(method for owner, method in METHODS if owner == kind)
-    fix = (
-        "Index a lane, as in v[0]."
-        if kind is Vector
-        else f"It has: {', '.join(known)}."
-        if known
-        else "Use a function."
+    fix = f"It has: {', '.join(known)}." if known else "Use a function."
+    raise ctx.error(
+        f"{describe(value)} has no {name} inside a kernel",
+        "Index a lane, as in v[0]." if kind is Vector else fix,
     )
-    raise ctx.error(f"{describe(value)} has no {name} inside a kernel", fix)
+
+
+def _number_attribute(ctx: Context, value: Any, name: str) -> Any:
+    lanes = sequence(ctx, value) or (value,)
+    dtype = type_of(ctx, lanes[0]).dtype
+    if name == "dtype":
+        scalar = bool if dtype is BOOL else dtype.numpy.type
+        return VectorType(scalar, len(lanes)) if is_vector(value) else scalar
+    return dtype.bits // 8 if name == "itemsize" else len(lanes)
+
+
+def _comptime_attribute(ctx: Context, value: Any, name: str) -> Any:
+    is_scalar_type = value is bool or (isinstance(value, type) and issubclass(value, np.number))
+    if is_scalar_type and name in ("type", "itemsize", "kind", "name"):
+        return on_captured(ctx, lambda: getattr(np.dtype(value), name))  # A kernel's `t.dtype` is this class.
+    if not isinstance(value, type) and isinstance(
+        inspect.getattr_static(type(value), name, None), CubeFunction
+    ):
+        return _class_attribute(ctx, value, name)
+    if (
+        field_names(type(value))
+        and isinstance(getattr(type(value), name, None), property)
+        or name == "_replace"
+    ):
+        return _class_attribute(ctx, value, name)
+    return captured_attribute(ctx, value, name)
+
+
+def _class_attribute(ctx: Context, value: Any, name: str) -> Any:
+    """A method, a property or a constant of a user's class."""
+    if name == "_replace":
+        return Bound(dataclasses.replace, value)
+    found = captured_attribute(ctx, kind_of(value), name)
+    static = inspect.getattr_static(kind_of(value), name, None)
+    if isinstance(static, property):
+        return call(ctx, Bound(static.fget, value), [])
+    return Bound(static, value) if isinstance(static, FunctionType | CubeFunction) else found
 
 
 def set_attribute(ctx: Context, target: Any, name: str, value: Any) -> None:
     kind = kind_of(target)
     if not isinstance(target, Record | tuple) and is_comptime(target):
         raise arrays.read_only(ctx)
+    if setter := field_names(kind) and getattr(getattr(kind, name, None), "fset", None):
+        call(ctx, Bound(setter, target), [value])
+        return
     if name not in field_names(kind):
         raise ctx.error(
             f"{describe(target)} has no field {name} to assign", "Declare it as a field of a dataclass."
@@ -160,150 +181,82 @@ def set_attribute(ctx: Context, target: Any, name: str, value: Any) -> None:
     ctx.change(target, tuple(items))
 
 
-def plain_index(index: Any) -> Any:
-    """An index as Python takes it, with negative literals as negative numbers."""
-    if isinstance(index, slice):
-        return slice(*map(plain_index, (index.start, index.stop, index.step)))
-    return (
-        tuple(map(plain_index, index))
-        if isinstance(index, tuple)
-        else -index.distance
-        if isinstance(index, FromEnd)
-        else index
-    )
-
-
-def _is_static(index: Any) -> bool:
-    if isinstance(index, slice):
-        return is_comptime((index.start, index.stop, index.step))
-    return all(map(_is_static, index)) if isinstance(index, tuple) else is_comptime(index)
-
-
-def _in_bounds(index: Any, shape: tuple[int, ...]) -> bool:
-    """Whether a comptime index follows the rules for arrays. One that doesn't must fault if it is reached."""
-    parts = index if isinstance(index, tuple) else (index,)
-    return all(
-        0 <= part < size
-        for part, size in zip(parts, shape, strict=False)
-        if isinstance(part, int | np.integer)
-    )
-
-
-def get_item(ctx: Context, value: Any, index: Any) -> Any:
-    if isinstance(value, View):
-        return arrays.load(ctx, arrays.narrow(ctx, value, index))
-    if method := own_method(ctx, value, "__getitem__"):
-        return call(ctx, Bound(method, value), [plain_index(index)])
-    items = sequence(ctx, value)
-    if _is_static(index) and (not isinstance(value, np.ndarray) or _in_bounds(index, value.shape)):
-        if items is None and is_comptime(value):
-            return captured(ctx, in_python(ctx, operator.getitem, value, plain_index(index)))
-        if items is not None:
-            found = in_python(ctx, operator.getitem, items, plain_index(index))
-            if not isinstance(index, slice) or isinstance(value, tuple):
-                return captured(ctx, found)
-            return make_vector(ctx, list(found)) if is_vector(value) and found else make_list(ctx, found)
-    if isinstance(value, np.ndarray) or (items and is_comptime(items) and not is_vector(value)):
-        if view := arrays.table(ctx, value if items is None else items):
-            return get_item(ctx, view, index)
-    if isinstance(value, dict):
-        raise ctx.error("a dict can't be looked up at run time", "Use `match`, or index a tuple or a tensor.")
-    if not items or isinstance(index, slice):
-        fix = (
-            "Give the slice comptime bounds."
-            if items
-            else "Only arrays, vectors, tuples and lists take an index."
-        )
-        raise ctx.error(f"{describe(value)} can't be indexed like this", fix)
-    place = _checked_place(ctx, value, items, index)
-    if all(is_number(item) and not isinstance(item, enum.Enum) for item in items):
-        return pick(ctx, place, list(items))
-    if any(isinstance(item, View) for item in items):
-        raise ctx.error(
-            "a list of arrays takes a comptime index", "Loop with `for i in unroll(range(len(items)))`."
-        )
-    arms = [
-        (partial(apply, ctx, "equal", place, k), partial(items.__getitem__, k)) for k in range(len(items) - 1)
-    ]
-    return first_of(ctx, arms, lambda: items[-1])
-
-
-def _checked_place(ctx: Context, value: Any, items: tuple[Any, ...], index: Any) -> Any:
-    place = as_index(ctx, index)
-    arrays.check_index(ctx, place, len(items), f"this {kind_of(value).__name__}")
-    return place
-
-
-def set_item(ctx: Context, target: Any, index: Any, value: Any) -> None:
-    if method := own_method(ctx, target, "__setitem__"):
-        call(ctx, Bound(method, target), [plain_index(index), value])
-        return
-    items = sequence(ctx, target)
-    if not isinstance(target, Record) or items is None:
-        if isinstance(target, tuple) or not is_comptime(target) or is_number(target):
-            raise ctx.error(
-                f"{describe(target)} has no elements to assign", "Use a list, a local_array or a tensor."
-            )
-        raise arrays.read_only(ctx)
-    if isinstance(index, slice):
-        raise ctx.error("a kernel can't assign to a slice", "Assign the items one at a time.")
-    if is_vector(target):
-        dtype = type_of(ctx, items[0]).dtype
-        require_storable(ctx, value, dtype)
-        value = cast(ctx, value, dtype)
-    changed = list(items)
-    if _is_static(index):
-        in_python(ctx, operator.setitem, changed, plain_index(index), value)
-    else:
-        place = _checked_place(ctx, target, items, index)
-        changed = [select(ctx, apply(ctx, "equal", place, k), value, item) for k, item in enumerate(items)]
-    ctx.change(target, tuple(changed))
-
-
 def operate(ctx: Context, name: str, *operands: Any) -> Any:
     """An operator, by the name of its row in the table."""
     if all(map(is_number, operands)) and not all(isinstance(operand, enum.Enum) for operand in operands):
         return apply(ctx, name, *operands)
-    dunder = DUNDERS[name]
-    if method := own_method(ctx, operands[0], f"__{dunder}__"):
-        return call(ctx, Bound(method, operands[0]), list(operands[1:]))
-    if len(operands) == 2 and (
-        method := own_method(ctx, operands[1], f"__{_MIRRORS.get(dunder, 'r' + dunder)}__")
-    ):
-        return call(ctx, Bound(method, operands[1]), [operands[0]])
-    sizes = [operand for operand in operands if isinstance(operand, int | np.integer)]
-    if name == "multiply" and sizes and hasattr(other := operands[operands[0] is sizes[0]], "__len__"):
-        bounded(ctx, other, int(sizes[0]))
+    if bound := overload(ctx, DUNDERS[name], *operands):
+        return bound()
+    if name in ("add", "multiply") and (joined := _join_or_repeat(ctx, name, *operands)) is not None:
+        return joined
     if is_comptime(operands):
-        return in_python(ctx, IN_PYTHON[name], *operands)
+        result = on_captured(ctx, IN_PYTHON[name], *operands)
+        return bounded(ctx, result) if isinstance(result, str | bytes) else result
     if name in ("equal", "not_equal") and (same := _equal(ctx, *operands)) is not None:
         return same if name == "equal" else apply(ctx, "invert", same)
-    first, last = operands[0], operands[-1]
-    groups = [None if is_vector(operand) else sequence(ctx, operand) for operand in operands]
-    remake: Callable[[Any], Any] = partial(make_list, ctx) if list in map(kind_of, operands) else tuple
-    if (
-        name == "add"
-        and groups[0] is not None
-        and groups[1] is not None
-        and isinstance(first, tuple) == isinstance(last, tuple)
-    ):
-        return remake(bounded(ctx, groups[0] + groups[1]))
-    if name == "multiply" and sizes and (items := groups[0] or groups[1]):
-        return remake(bounded(ctx, items, int(sizes[0])) * int(sizes[0]))
-    if name in COMPARISONS and groups[0] is not None and groups[1] is not None:
-        pairs = list(zip(groups[0], groups[1], strict=False))
-        arms = [(partial(_differ, ctx, *pair), partial(operate, ctx, name, *pair)) for pair in pairs]
-        return first_of(ctx, arms, partial(COMPARISONS[name], len(groups[0]), len(groups[1])), speculate=True)
+    if name in COMPARISONS and (ordered := _order(ctx, name, *operands)) is not None:
+        return ordered
     return apply(ctx, name, *(as_numeric(ctx, operand) for operand in operands))
 
 
-def as_numeric(ctx: Context, value: Any) -> Any:
-    """An integer enum as its value, and a short captured array as a vector."""
-    if isinstance(value, Member) and issubclass(value.kind, int):
-        return member_attribute(ctx, value, lambda member: member.value)
-    if isinstance(value, np.ndarray) and value.ndim == 1 and 0 < len(value) <= MAX_VECTOR_WIDTH:
-        return make_vector(ctx, list(value))
-    return value
+def overload(ctx: Context, dunder: str, *operands: Any) -> Callable[[], Any] | None:
+    """The call of a user's method for an operator, on the left operand or else on the right."""
+    if method := own_method(ctx, operands[0], f"__{dunder}__"):
+        return partial(call, ctx, Bound(method, operands[0]), list(operands[1:]))
+    mirror = f"__{_MIRRORS.get(dunder, 'r' + dunder)}__"
+    if len(operands) == 2 and (method := own_method(ctx, operands[1], mirror)):
+        return partial(call, ctx, Bound(method, operands[1]), [operands[0]])
+    return None
+
+
+def _container(ctx: Context, value: Any) -> tuple[Any, ...] | None:
+    """The items of a tuple or a list."""
+    return None if is_vector(value) else sequence(ctx, value)
+
+
+def _join_or_repeat(ctx: Context, name: str, left: Any, right: Any) -> Any:
+    """`+` or `*` on tuples, lists and strings, or None."""
+    if name == "multiply" and isinstance(left, int | np.integer):
+        left, right = right, left
+    first, second = _container(ctx, left), _container(ctx, right)
+    remake: Callable[[Any], Any] = tuple if isinstance(left, tuple) else partial(make_list, ctx)
+    if name == "multiply":
+        if not isinstance(right, int | np.integer) or (first is None and not isinstance(left, str | bytes)):
+            return None
+        repeats = min(max(int(right), 0), limits.MAX_UNROLL + 1)
+        repeated = bounded(ctx, left if first is None else first, repeats) * repeats
+        return repeated if first is None else remake(repeated)
+    if first is not None and second is not None and isinstance(left, tuple) == isinstance(right, tuple):
+        return remake(bounded(ctx, first + second))
+    if Text in (type(left), type(right)) and isinstance(left, str | Text) and isinstance(right, str | Text):
+        return Text(bounded(ctx, (*getattr(left, "parts", [left]), *getattr(right, "parts", [right]))))
+    return None
+
+
+def _order(ctx: Context, name: str, left: Any, right: Any) -> Any:
+    """`<` and the like on tuples, lists and ordered dataclasses, or None."""
+    kind = kind_of(left)
+    if kind is kind_of(right) and dataclasses.is_dataclass(kind) and field_names(kind):
+        if kind_of(left).__dataclass_params__.order:
+            left, right = _compared_fields(ctx, left), _compared_fields(ctx, right)
+    first, second = _container(ctx, left), _container(ctx, right)
+    if first is None or second is None:
+        return None
+    pairs = zip(first, second, strict=False)
+    arms = [(partial(_differ, ctx, *pair), partial(operate, ctx, name, *pair)) for pair in pairs]
+    return first_of(ctx, arms, partial(COMPARISONS[name], len(first), len(second)), speculate=True)
+
+
+def _compared_fields(ctx: Context, value: Any) -> tuple[Any, ...]:
+    return tuple(get_attribute(ctx, value, f.name) for f in dataclasses.fields(kind_of(value)) if f.compare)
+
+
+def same_object(ctx: Context, left: Any, right: Any) -> bool:
+    """`is`, for values that are not numbers."""
+    may_be_same = [isinstance(side, Record) and bool(side.origins) for side in (left, right)]
+    if left is not right and any(may_be_same) and kind_of(left) is kind_of(right):
+        raise ctx.error("`is` can't compare objects that are chosen at run time", "Compare their fields.")
+    return left is right
 
 
 def _differ(ctx: Context, left: Any, right: Any) -> Any:
@@ -316,17 +269,21 @@ def _equal(ctx: Context, left: Any, right: Any) -> Any:
         return truth(ctx, call(ctx, Bound(method, left), [right]))
     kinds = kind_of(left), kind_of(right)
     if any(issubclass(kind, enum.Enum) for kind in kinds):
-        if kinds[0] is not kinds[1]:
-            return None if all(is_number(as_numeric(ctx, side)) for side in (left, right)) else False
+        if kinds[0] is not kinds[1] or issubclass(kinds[0], enum.Flag):
+            sides = [as_numeric(ctx, side) for side in (left, right)]
+            return None if all(is_number(side) or is_vector(side) for side in sides) else False
         places = [
             side.place if isinstance(side, Member) else list(kinds[0]).index(side) for side in (left, right)
         ]
         return apply(ctx, "equal", *places)
+    if Text in kinds:
+        raise ctx.error("a kernel can't compare strings that it makes at run time", "Compare the numbers.")
     if any(side is None or isinstance(side, str | type) for side in (left, right)):
         return False
     if kinds[0] is kinds[1] and field_names(kinds[0]) and not isinstance(left, tuple):
-        names = [field.name for field in dataclasses.fields(kinds[0]) if field.compare]
-        left, right = (tuple(get_attribute(ctx, side, name) for name in names) for side in (left, right))
+        if not kinds[0].__dataclass_params__.eq:
+            return same_object(ctx, left, right)
+        left, right = _compared_fields(ctx, left), _compared_fields(ctx, right)
     a, b = sequence(ctx, left), sequence(ctx, right)
     if a is None or b is None or Vector in kinds:
         return None

@@ -10,7 +10,7 @@ from cubenb.compiler.frontend.assignment import share_out
 from cubenb.compiler.frontend.builtins import is_instance
 from cubenb.compiler.frontend.context import Context, syntax
 from cubenb.compiler.frontend.expressions import condition
-from cubenb.compiler.frontend.flow import all_of, branch, first_of, nothing
+from cubenb.compiler.frontend.flow import Thunk, all_of, branch, first_of, given, nothing
 from cubenb.compiler.frontend.names import bind
 from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.objects import equals, get_attribute, sequence
@@ -23,30 +23,44 @@ Bindings = dict[str, Any]
 @syntax(ast.Match)
 def _match(ctx: Context, node: ast.Match) -> None:
     subject = ctx.evaluate(node.subject)
+    first_of(ctx, [arm for case in node.cases for arm in _arms(ctx, case, subject)], nothing)
 
-    def arm(case: ast.match_case) -> tuple[Any, Any]:
-        bindings: Bindings = {}
 
-        def bind_all() -> None:
-            for name, value in bindings.items():
-                bind(ctx, name, value)
+def _arms(ctx: Context, case: ast.match_case, subject: Any) -> list[tuple[Thunk, Thunk]]:
+    """A case's test and body. Alternatives that bind names each get a copy of the body."""
+    pattern = case.pattern
+    if isinstance(pattern, ast.MatchOr) and not case.guard and _binds(pattern):
+        return [_arm(ctx, case, option, subject) for option in pattern.patterns]
+    return [_arm(ctx, case, pattern, subject)]
 
-        def guard(test: ast.expr) -> Any:
-            bind_all()
-            return condition(ctx, test)
 
-        def test() -> Any:
-            matched = _matches(ctx, case.pattern, subject, bindings)
-            ctx.node = case.pattern
-            return (
-                branch(ctx, matched, partial(guard, case.guard), lambda: False, speculate=True)
-                if case.guard
-                else matched
-            )
+def _binds(pattern: ast.pattern) -> bool:
+    return any(getattr(part, "name", None) for part in ast.walk(pattern))
 
-        return test, lambda: (bind_all(), ctx.execute(case.body))[1]
 
-    first_of(ctx, [arm(case) for case in node.cases], nothing)
+def _arm(ctx: Context, case: ast.match_case, pattern: ast.pattern, subject: Any) -> tuple[Thunk, Thunk]:
+    bindings: Bindings = {}
+
+    def bind_all() -> None:
+        for name, value in bindings.items():
+            bind(ctx, name, value)
+
+    def guard(test: ast.expr) -> Any:
+        bind_all()
+        return condition(ctx, test)
+
+    def test() -> Any:
+        matched = _matches(ctx, pattern, subject, bindings)
+        ctx.node = pattern
+        if case.guard is None:
+            return matched
+        return branch(ctx, matched, partial(guard, case.guard), given(False), speculate=True)
+
+    def body() -> None:
+        bind_all()
+        ctx.execute(case.body)
+
+    return test, body
 
 
 def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Bindings) -> Any:
@@ -65,21 +79,14 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
             inner = getattr(pattern, "pattern", None)
             return inner is None or _matches(ctx, inner, subject, bindings)
         case ast.MatchOr():
-            inner_bindings: Bindings = {}
-            results = [_matches(ctx, option, subject, inner_bindings) for option in pattern.patterns]
-            if inner_bindings:
-                raise ctx.error(
-                    "alternatives can't bind names in a kernel", "Write one `case` for each.", pattern
-                )
-            return all_of(ctx, [partial(lambda result: result, result) for result in results], stop_at=True)
+            if _binds(pattern):
+                raise ctx.error("these alternatives can't bind names", "Write one `case` for each.")
+            results = [_matches(ctx, option, subject, {}) for option in pattern.patterns]
+            return all_of(ctx, map(given, results), stop_at=True)
         case ast.MatchSequence():
             items = sequence(ctx, subject)
-            stars = [place for place, part in enumerate(pattern.patterns) if isinstance(part, ast.MatchStar)]
-            shares = (
-                None
-                if items is None
-                else share_out(ctx, list(items), len(pattern.patterns), stars[0] if stars else None)
-            )
+            star = next((k for k, part in enumerate(pattern.patterns) if type(part) is ast.MatchStar), None)
+            shares = None if items is None else share_out(ctx, list(items), len(pattern.patterns), star)
             if shares is None:
                 return False
             parts = list(zip(pattern.patterns, shares, strict=True))
@@ -90,7 +97,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
             names = getattr(kind, "__match_args__", [None])
             if len(pattern.patterns) > len(names):
                 raise ctx.error(
-                    f"{kind.__name__} has only {len(names)} fields to match",
+                    f"{ast.unparse(pattern.cls)} has only {len(names)} fields to match",
                     "Give one pattern for each field.",
                 )
             named = [
@@ -101,4 +108,4 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
         case _:
             raise ctx.error("a kernel can't match dicts", "Match a tuple or a dataclass.")
     results = [_matches(ctx, part, value, bindings) for part, value in parts]
-    return all_of(ctx, [partial(lambda result: result, result) for result in results])
+    return all_of(ctx, map(given, results))

@@ -7,17 +7,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.annotations import conform
 from cubenb.compiler.frontend.assignment import assign, place_of
 from cubenb.compiler.frontend.calls import call
 from cubenb.compiler.frontend.comptime import evaluate_in_python
 from cubenb.compiler.frontend.context import Context, literal_text, syntax
-from cubenb.compiler.frontend.expressions import OPERATORS, binary, closure, condition
+from cubenb.compiler.frontend.expressions import OPERATORS, arm_condition, binary, closure, condition
 from cubenb.compiler.frontend.flow import branch, first_of, nothing
+from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.names import bind
-from cubenb.compiler.frontend.objects import DUNDERS, get_attribute, own_method
+from cubenb.compiler.frontend.objects import DUNDERS, make_list, own_method
 from cubenb.compiler.frontend.text import fault_message
-from cubenb.compiler.frontend.values import Bound, Record
+from cubenb.compiler.frontend.values import Bound, Record, kind_of
 from cubenb.compiler.function import resolve_annotation
 
 _UNSUPPORTED: dict[tuple[type, ...], tuple[str, str]] = {
@@ -25,10 +27,6 @@ _UNSUPPORTED: dict[tuple[type, ...], tuple[str, str]] = {
     (ast.With, ast.AsyncWith): ("a kernel can't use `with`", "Use it around the launch instead."),
     (ast.Import, ast.ImportFrom): ("a kernel can't import", "Move the import above the kernel."),
     (ast.ClassDef,): ("a kernel can't define a class", "Move the class above the kernel."),
-    (ast.Global,): (
-        "a kernel can't assign to a global",
-        "Read globals without `global`, and write results to a tensor.",
-    ),
     (ast.Delete,): ("a kernel can't use `del`", "Leave it out: nothing needs freeing."),
     (ast.Yield, ast.YieldFrom): ("a kernel can't yield", "Return a tuple, or write the values to an array."),
     (ast.DictComp, ast.SetComp): (
@@ -55,8 +53,16 @@ def _nothing(ctx: Context, node: ast.stmt) -> None:
     return None
 
 
+@syntax(ast.Global)
+def _global(ctx: Context, node: ast.Global) -> None:
+    for name in node.names:
+        if name in ctx.frame.scope.locals:
+            raise ctx.error(f"a kernel can't assign to the global {name}", "Write results to a tensor.")
+
+
 @syntax(ast.Expr)
 def _expression(ctx: Context, node: ast.Expr) -> None:
+    ctx.discarded = node.value if isinstance(node.value, ast.Call) else None
     value = ctx.evaluate(node.value)
     if isinstance(node.value, ast.Name) and callable(value):
         raise ctx.error(f"this names {node.value.id} without calling it", f"Write {node.value.id}().")
@@ -81,8 +87,11 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
     place = place_of(ctx, node.target)
     old, value = place.get(), ctx.evaluate(node.value)
     ctx.node = node
-    if isinstance(old, Record) and old.kind is list and isinstance(node.op, ast.Add):
-        call(ctx, get_attribute(ctx, old, "extend"), [value])
+    if kind_of(old) is list and isinstance(node.op, ast.Add | ast.Mult):
+        if not isinstance(old, Record):
+            raise arrays.read_only(ctx)
+        more = make_list(ctx, unrolled(ctx, value)) if isinstance(node.op, ast.Add) else value
+        ctx.change(old, ctx.items(binary(ctx, node.op, old, more)))
         return
     method = type(node.op) in OPERATORS and own_method(ctx, old, f"__i{DUNDERS[OPERATORS[type(node.op)]]}__")
     new = call(ctx, Bound(method, old), [value]) if method else binary(ctx, node.op, old, value)
@@ -100,12 +109,6 @@ def _if(ctx: Context, node: ast.If) -> None:
     first_of(ctx, arms, partial(ctx.execute, rest))
 
 
-def arm_condition(ctx: Context, test: ast.expr) -> Any:
-    """A condition, which stays the current place so that the branch is blamed on it."""
-    ctx.node = test
-    return condition(ctx, test)
-
-
 @syntax(ast.Return)
 def _return(ctx: Context, node: ast.Return) -> None:
     frame, value = ctx.frame, node.value and ctx.evaluate(node.value)
@@ -114,7 +117,8 @@ def _return(ctx: Context, node: ast.Return) -> None:
             f"{frame.name} is launched, so it can't return a value", "Write the result to a tensor argument."
         ) from ReturnsValue()
     assert frame.exit
-    frame.exit.jump(ctx, value if value is None else conform(ctx, value, frame.result_type, "the result"))
+    result = value if value is None else conform(ctx, value, frame.result_type, "the result")
+    frame.exit.jump(ctx, None if frame.result_unused else result)
 
 
 @syntax(ast.FunctionDef)
@@ -129,28 +133,28 @@ def _function(ctx: Context, node: ast.FunctionDef) -> None:
 
 @syntax(ast.Assert)
 def _assert(ctx: Context, node: ast.Assert) -> None:
+    if isinstance(node.test, ast.Tuple) and node.test.elts:
+        raise ctx.error("a tuple is always true, so this can't fail", "Remove the parentheses.", node.test)
     holds = condition(ctx, node.test)
+    fix = "Correct the inputs or the assertion."
 
-    def report() -> None:
-        said, details = fault_message(ctx, ctx.evaluate(node.msg)) if node.msg else ("", ())
-        detail = said or literal_text(f"{ast.unparse(node.test)} is false")
-        ctx.check(
-            False if node.msg else holds,
-            "assertion",
-            detail,
-            "Correct the inputs or the assertion.",
-            *details,
-        )
+    def report(message: ast.expr) -> None:
+        """Only units that fail evaluate the message."""
+        detail, details = fault_message(ctx, ctx.evaluate(message))
+        ctx.check(False, "assertion", detail, fix, *details)
 
-    if node.msg:
-        branch(ctx, holds, nothing, report)
+    if node.msg is None:
+        ctx.check(holds, "assertion", literal_text(f"{ast.unparse(node.test)} is false"), fix)
+    elif isinstance(node.msg, ast.Constant):
+        ctx.check(holds, "assertion", literal_text(str(node.msg.value)), fix)
     else:
-        report()
+        branch(ctx, holds, nothing, partial(report, node.msg))
 
 
 @syntax(ast.Raise)
 def _raise(ctx: Context, node: ast.Raise) -> None:
-    if ctx.nesting or node.exc is None:
+    if ctx.nesting or node.exc is None or (ctx.frame.exit and ctx.frame.exit.edges):
         raise ctx.error("a kernel can't raise at run time", 'Write `assert condition, "message"`.')
     error = evaluate_in_python(ctx, node.exc)
-    raise ctx.error(f"{type(error).__name__}: {error}", "Change the arguments that lead to this `raise`.")
+    reason = error.__name__ if isinstance(error, type) else f"{type(error).__name__}: {error}"
+    raise ctx.error(reason, "Change the arguments that lead to this `raise`.")

@@ -86,6 +86,8 @@ class View(Dynamic):
     fixed: tuple[tuple[int, Any], ...] = ()
     guard: Any = True
     weak: bool = False
+    flattened: View | None = None
+    """For `t.flat`, the view of `t`. The one axis then counts through that view's elements."""
 
 
 @dataclass(eq=False, slots=True)
@@ -101,6 +103,8 @@ class Stream(Dynamic):
 
     length: Any
     item: Callable[[Any], Any]
+    unrolls: bool = False
+    """Whether `for` takes it an item at a time at compile time."""
 
 
 @dataclass(eq=False, slots=True)
@@ -126,6 +130,15 @@ class Bound(Dynamic):
 
     function: Any
     receiver: Any
+
+
+@dataclass(eq=False, slots=True)
+class Partial(Dynamic):
+    """What `functools.partial` gives inside a kernel."""
+
+    func: Any
+    args: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 @dataclass(eq=False, slots=True)
@@ -170,7 +183,14 @@ def is_vector(value: Any) -> bool:
 def is_comptime(value: Any) -> bool:
     if isinstance(value, tuple):
         return all(map(is_comptime, value))
+    if type(value) is slice:
+        return is_comptime((value.start, value.stop, value.step))
     return not isinstance(value, Dynamic)
+
+
+def kind_of(value: Any) -> Any:
+    """The class that a value would have in plain Python."""
+    return value.kind if isinstance(value, Record | Member) else type(value)
 
 
 def rebuild_tuple(kind: type, items: list[Any] | tuple[Any, ...]) -> tuple[Any, ...]:
@@ -194,11 +214,13 @@ def describe(value: Any) -> str:
             return "None"
         case np.number():
             return _with_article(f"{value.dtype.kind}{value.itemsize * 8}")
-    return (
-        "a function"
-        if callable(value) and not isinstance(value, type)
-        else _with_article(type(value).__name__)
-    )
+        case np.ndarray():
+            return "an array"
+        case str():
+            return "a string"
+        case type():
+            return f"the type {value.__name__}"
+    return "a function" if callable(value) else _with_article(type(value).__name__)
 
 
 def _with_article(noun: str) -> str:
