@@ -21,8 +21,8 @@ FAULTS = {
     NameError: "unassigned",
     UnboundLocalError: "unassigned",
 }
-REFUSALS = ("may be the same object", "operations")
-"""Kernels that cubenb turns down by design: it can't tell two dataclasses apart, or they are too large."""
+REFUSALS = ("may be the same object", "is read before it is assigned")
+"""What cubenb turns down by design: two dataclasses that it can't tell apart, and a name no path assigns."""
 
 
 class Checked(np.ndarray):
