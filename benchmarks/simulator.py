@@ -131,7 +131,7 @@ def main():
     print(f"{'kernel':14}{'units':>12}{'units/s':>14}{'Numba':>12}{'ratio':>10}")
     for units in (1024, 32768):
         compare(axpy_problem(units), numba_axpy, axpy, watched_axpy)
-    for side in (32, 64):
+    for side in (32, 64, 128):
         compare(matmul_problem(side), numba_matmul, matmul)
     print(f"\n{'kernel':22}{'units':>12}{'units/s':>14}{'peak MiB':>10}")
     for kernel in (axpy, watched_axpy):
