@@ -1,7 +1,7 @@
 """What the runtime asks of a back end.
 
 The runtime has checked every limit, argument and region by then, and holds `Backend.lock` around each call
-but `free`, `load` and `load_text`. Calls take effect in the order that they are made.
+but `free` and those that load. Calls take effect in the order that they are made.
 """
 
 from __future__ import annotations
@@ -109,6 +109,8 @@ class Backend(ABC):
     budget: Budget
     reads_counts = False
     """Whether it takes `Job.count_from`. If not, the runtime reads the count itself."""
+    runs_shaders = False
+    """Whether it takes a program through `load_shader`, and not through `load`."""
     offset_alignment = 1
     """What a `Range.start` must be a multiple of."""
 
@@ -140,6 +142,10 @@ class Backend(ABC):
     def load(self, program: ir.Program, folded: bool) -> Any:
         """Whatever is worth keeping between launches of a program. `CompilationError` is a refusal."""
         return None
+
+    def load_shader(self, shader: Shader, folded: bool) -> Any:
+        """The same, for the program's WGSL."""
+        raise NotImplementedError
 
     @abstractmethod
     def launch(self, job: Job, record: int) -> None:

@@ -155,8 +155,7 @@ def _named(name: str) -> Client:
         return _opened(None)
     found = backends.adapters()
     for place, info in enumerate(found):
-        names = info.name.lower().replace("llvmpipe", "llvmpipe lavapipe")
-        if wanted == "wgpu" or wanted in names:
+        if wanted == "wgpu" or wanted.replace("lavapipe", "llvmpipe") in info.name.lower():
             return _opened(place)
     if not found:
         raise DeviceError(

@@ -10,8 +10,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cubenb import geometry
+from cubenb.compiler import require_features
 from cubenb.compiler.ir import IO, Program
 from cubenb.compiler.signature import Signature
+from cubenb.compiler.wgsl import write_shader
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CubeError, ResourceLimitError, Triple
 from cubenb.runtime.bridge import Displayed
@@ -120,6 +122,7 @@ class CompiledProgram(CompiledKernel):
         self.ir, self.io, self.signature = program, program.io, program.signature
         self.shared_bytes, self.bindings = program.shared_bytes, len(program.io)
         self.seconds, self.launches = seconds, 0
+        self._shaders: dict[bool, Shader] = {}
         self.binders: dict[Any, Any] = {}
 
     def name_tensors(self, names: dict[int, str]) -> None:
@@ -127,11 +130,20 @@ class CompiledProgram(CompiledKernel):
         found = ((name, self.ir.leaf_io[leaf]) for leaf, name in names.items())
         self.uses = tuple(Use(name, io in ("read", "both"), io in ("write", "both")) for name, io in found)
 
-    @functools.cached_property
-    def shader(self) -> Shader:
-        from cubenb.compiler.wgsl import write_shader
+    def for_client(self, client: Client) -> CompiledProgram:
+        """The same program and shaders, for a client that has the target they were made for."""
+        other = CompiledProgram(self.kernel, client, self.ir, self.seconds)
+        other._shaders = self._shaders
+        return other
 
-        return write_shader(self.ir)
+    @property
+    def shader(self) -> Shader:
+        return self._shader(folded=False)
+
+    def _shader(self, folded: bool) -> Shader:
+        if folded not in self._shaders:
+            self._shaders[folded] = write_shader(self.ir, folded)
+        return self._shaders[folded]
 
     @property
     def source(self) -> str:
@@ -142,12 +154,12 @@ class CompiledProgram(CompiledKernel):
         return self.shader.entry_point
 
     def _check(self) -> None:
-        from cubenb.compiler import require_features
-
         require_features(self.ir)
         super()._check()
 
     def _load(self, folded: bool) -> Any:
         assert self.client is not None
         self.client.lock(self.name)
-        return self.client.backend.load(self.ir, folded)
+        if (backend := self.client.backend).runs_shaders:
+            return backend.load_shader(self._shader(folded), folded)
+        return backend.load(self.ir, folded)

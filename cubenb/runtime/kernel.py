@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from typing import Any, overload
 
+from cubenb.compiler import check_definition, compile_program
 from cubenb.compiler.function import CubeFunction
 from cubenb.compiler.signature import DEFAULT_LOOP_LIMIT, Signature, Target
 from cubenb.errors import SourceError, Triple
@@ -74,8 +75,9 @@ class Kernel(Launchable, CubeFunction):
         """Compile a fully annotated kernel, so that mistakes show where it is defined. Opens no device."""
         if (specs := self.annotated_specs()) is None:
             return None
-        from cubenb.compiler import check_definition
-
+        for launched in reversed(list(self._variants.values())):
+            if launched.ir.signature.arguments == specs and launched.ir.captures.unchanged():
+                return launched
         client = default_if_open()
         cube_dim = chosen_cube(1, client.limits if client else Limits.preset("webgpu"))
         signature = Signature(specs, cube_dim, client.target if client else Target(), self.loop_limit)
@@ -107,18 +109,16 @@ class Kernel(Launchable, CubeFunction):
             if found.ir.captures.unchanged():
                 return found
             self._drop(key)
-        from cubenb.compiler import compile_program
-
         signature, checked = Signature(specs, cube_dim, client.target, self.loop_limit), self._checked
         if checked is not None and checked.signature == signature and checked.ir.captures.unchanged():
-            program, seconds = checked.ir, checked.seconds
+            found = checked.for_client(client)
         else:
             start = time.perf_counter()
             program = compile_program(self, signature)
-            seconds = time.perf_counter() - start
+            found = CompiledProgram(self, client, program, time.perf_counter() - start)
         if len(self._variants) >= MAX_VARIANTS:
             self._drop(next(iter(self._variants)))
-        found = self._variants[key] = CompiledProgram(self, client, program, seconds)
+        self._variants[key] = found
         return found
 
     def _drop(self, key: Any) -> None:

@@ -98,15 +98,16 @@ def test_the_memory_budget(request, run, name):
     run(script, CUBENB_DEVICE=name)
 
 
-@pytest.mark.hazard
 def test_by_default_more_than_the_machine_has_is_an_error(device, run):
-    run("""
-        held = []
-        with pytest.raises(cb.DeviceError, match="out of memory"):
-            for _ in range(2**16):
-                held.append(cb.empty(2**25))
-        held.clear()
-    """)
+    small_machine = "import psutil, types\npsutil.virtual_memory = lambda: types.SimpleNamespace(total=2**29)"
+    script = """
+        if cb.client().info.kind == "discrete":
+            assert cb.client().memory_budget is None
+        else:
+            with pytest.raises(cb.DeviceError, match="out of memory"):
+                held = [cb.empty(2**24) for _ in range(4)]
+    """
+    run(script, before=small_machine + BEFORE)
 
 
 def test_a_lost_device_fails_by_name_and_is_replaced(device, run):

@@ -3,6 +3,8 @@ import inspect
 import re
 import time
 
+import pytest
+
 import cubenb as cb
 
 SPIN = cb.Source("""@group(0) @binding(0) var<storage, read_write> out: array<u32>;
@@ -19,6 +21,12 @@ def test_every_private_name_that_is_relied_on_exists():
     assert len(names) > 30 and [name for name in names if not hasattr(native.lib, name)] == []
     for kind in re.findall(r'ffi\.(?:new|cast|callback)\("(WGPU[^"]+)"', source):
         native.ffi.typeof(kind)
+
+
+def test_an_adapter_is_found_by_its_name_or_a_part_of_it(device):
+    assert cb.client(device.info.name) is cb.client(device.info.name[1:6].upper()) is device
+    with pytest.raises(cb.DeviceError, match="no device called 'abacus'"):
+        cb.client("abacus")
 
 
 def test_the_devices_clock_times_launches(device):

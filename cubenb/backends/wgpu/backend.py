@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import struct
-import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,7 +20,7 @@ from cubenb.backends.wgpu.memory import GRAIN, USAGE, Memory
 from cubenb.backends.wgpu.pipelines import Compiled, Pipelines
 from cubenb.backends.wgpu.queue import Queue
 from cubenb.backends.wgpu.transfers import Transfers
-from cubenb.compiler import ir, report
+from cubenb.compiler import report
 from cubenb.compiler.signature import Target
 from cubenb.compiler.wgsl.shader import Shader
 from cubenb.errors import CompilationError, DeviceError, Triple
@@ -46,7 +46,7 @@ _U32 = np.dtype("u4")
 
 
 class WgpuBackend(Backend):
-    reads_counts = True
+    reads_counts = runs_shaders = True
 
     def __init__(self, adapter: Adapter) -> None:
         super().__init__()
@@ -151,13 +151,10 @@ class WgpuBackend(Backend):
             return super().timed(work)
         queue, stopwatch = self.queue, self._stopwatch
         queue.drain()
-        queue.threshold = sys.maxsize  # In one submission, the device never waits for Python.
-        try:
+        with queue.held_back():
             queue.pending.append(stopwatch.start)
             work()
             queue.pending += stopwatch.stop
-        finally:
-            queue.push()
         start, stop = self._words(stopwatch.buffer, 0, 4).view("u8").tolist()
         return (stop - start) * stopwatch.seconds_per_tick
 
@@ -165,10 +162,8 @@ class WgpuBackend(Backend):
         self.queue.idle()
         return self.queue.interrupted
 
-    def load(self, program: ir.Program, folded: bool) -> Shortcut:
-        from cubenb.compiler.wgsl import write_shader
-
-        shader = write_shader(program, folded=folded)
+    def load_shader(self, shader: Shader, folded: bool) -> Shortcut:
+        program = shader.program
         accesses = ["read_write" if use in ("write", "both") else "read" for use in program.io]
         try:
             compiled = self._pipelines.compile(
@@ -188,7 +183,7 @@ class WgpuBackend(Backend):
         """The function behind every launch of one shader, with all that it needs at hand."""
         pipeline, layout = compiled
         groups, reports, unchecked = layout.groups, self._report, self._unchecked
-        queue, pending = self.queue, self.queue.pending
+        queue, pending, clock = self.queue, self.queue.pending, time.perf_counter
 
         def dispatch(buffers: tuple[native.Buffer, ...], inputs: bytes, grid: Any, record: int) -> None:
             try:
@@ -197,7 +192,7 @@ class WgpuBackend(Backend):
                 group = layout.group(buffers, reports)
             unchecked[record] = shader, None if folded else grid
             pending.append((pipeline, group, inputs, grid))
-            if len(pending) >= queue.threshold:
+            if len(pending) >= queue.threshold or clock() > queue.deadline:
                 queue.push()
 
         return dispatch

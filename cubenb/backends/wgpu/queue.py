@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import math
+import sys
 import threading
 import time
+from collections.abc import Iterator
 
 from cubenb.backends.wgpu import native
 from cubenb.errors import DeviceError
 
 BATCH = 128
 """Commands in a submission, during a run of launches."""
+PATIENCE = 0.00025
+"""Seconds after a submission from which the next launch is submitted, so that the device stays fed."""
 TICK = 0.002
 """Seconds between the pump's looks at the list. A batch fills in less, so the pump leaves a run alone."""
 QUIET_TICKS = 25
@@ -18,7 +23,8 @@ QUIET_TICKS = 25
 
 
 class Queue:
-    """Whoever appends to `pending` holds the lock, and calls `push` once it has `threshold` commands.
+    """Whoever appends to `pending` holds the lock, and calls `push` once it has `threshold` commands, or
+    the `deadline` has passed.
 
     After a quiet spell the threshold is 1, so a lone launch starts at once. That also wakes a thread, the
     pump, which submits whatever a later run of launches leaves behind.
@@ -28,6 +34,7 @@ class Queue:
         self.device = device
         self.pending: list[native.Command] = []
         self.threshold = 1
+        self.deadline = 0.0
         self.busy = False
         """Whether submitted work may still be running."""
         self.interrupted = False
@@ -43,16 +50,25 @@ class Queue:
 
     def add(self, *commands: native.Command) -> None:
         self.pending += commands
-        if len(self.pending) >= self.threshold:
+        if len(self.pending) >= self.threshold or time.perf_counter() > self.deadline:
             self.push()
 
     def push(self) -> None:
         """Submit what can be submitted without waiting, and leave the rest to the pump."""
         if self.pending and (not self._one_at_a_time or self.idle()):
             self._submit()
-        self.threshold = len(self.pending) + BATCH
+        self.threshold, self.deadline = len(self.pending) + BATCH, time.perf_counter() + PATIENCE
         if not self._awake.is_set():
             self._awake.set()
+
+    @contextlib.contextmanager
+    def held_back(self) -> Iterator[None]:
+        """Gather commands for one submission, so that the device never waits for Python between them."""
+        self.threshold, self.deadline = sys.maxsize, math.inf
+        try:
+            yield
+        finally:
+            self.push()
 
     def flush(self) -> None:
         """Submit everything."""
@@ -90,6 +106,8 @@ class Queue:
         self.busy = True
         self._submissions += 1
         self.device.submit(self.pending)
+        if self.deadline < math.inf:
+            self.deadline = time.perf_counter() + PATIENCE
 
     def _pump(self) -> None:
         with contextlib.suppress(DeviceError):  # The loss is latched, and the next call raises it.
