@@ -177,12 +177,14 @@ def test_an_interrupt_ends_any_wait_and_leaves_the_client_usable(device, run):
         grind.over(2**12)(out)
         expected = out.read()
         once = min(timeit.repeat(lambda: (grind.over(2**12)(out), out.read()), number=1, repeat=3))
-        for _ in range(int(3 / once)):
+        for _ in range(int(1.5 / once)):
             grind.over(2**12)(out)
         client = cb.client()
         for wait in (client.backend.drain, out.read, client.sync, lambda: spare.write(big), spare.read):
+            for _ in range(int(0.3 / once) + 2):
+                grind.over(2**12)(out)
             with pytest.raises(KeyboardInterrupt):
-                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
                 wait()
             assert cb.client().backend.stalled()
             assert take_unseen() == []
