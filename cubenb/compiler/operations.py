@@ -15,6 +15,8 @@ from cubenb.vocabulary import maths
 
 Form = str | Mapping[str, str] | Callable[[DType, DType], str]
 HALF_PREFIX = "half_"
+HIDDEN = "bitcast<{T}>(bitcast<{U}>({0}) | {U}(launch.zero))"
+"""An f32 or f64 unchanged, in a way that the driver can't see through."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -189,8 +191,8 @@ _ROWS = (
     # Floats.
     Operation("floor", np.floor, {"f": "floor({0})", "": "{0}"}, 1, "iuf"),
     Operation("ceil", np.ceil, {"f": "ceil({0})", "": "{0}"}, 1, "iuf"),
-    Operation("trunc", np.trunc, {"f": "trunc({0})", "": "{0}"}, 1, "iuf"),
-    Operation("rint", np.rint, "round({0})"),
+    Operation("trunc", np.trunc, {"f64": "@trunc", "f": "trunc({0})", "": "{0}"}, 1, "iuf"),
+    Operation("rint", np.rint, {"f64": "@rint", "": "round({0})"}),
     Operation("isnan", np.isnan, "@isnan", result=BOOL, spellings=(math.isnan,)),
     Operation("isinf", np.isinf, "@isinf", result=BOOL, spellings=(math.isinf,)),
     Operation("isfinite", np.isfinite, "@isfinite", result=BOOL, spellings=(math.isfinite,)),

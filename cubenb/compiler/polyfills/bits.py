@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from cubenb.compiler.operations import native
+from cubenb.compiler.operations import HIDDEN, native
 from cubenb.vocabulary import bitcast, fma, i32, i64, u32, u64
 
 
@@ -62,7 +62,7 @@ def times_sign(x: Any, other: Any) -> Any:
 
 def keep(x: Any) -> Any:
     """`x`, rounded here and now: the driver can't merge what made it with what uses it."""
-    return native("bitcast<{T}>(bitcast<{U}>({0}) | {U}(launch.zero))", x)
+    return native(HIDDEN, x)
 
 
 def shorten(x: Any) -> Any:

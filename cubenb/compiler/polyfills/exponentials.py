@@ -154,9 +154,9 @@ def log1p(x: Any) -> Any:
 
 def arcsinh(x: Any) -> Any:
     size = abs(x)
-    is_large = size > 2.0**30
+    is_large = size > 2.0**60
     above_one = size if is_large else size + quotient(size * size, 1 + np.sqrt(1 + size * size))
-    return times_sign(np.log1p(size if size < 2.0**-30 else above_one) + (math.log(2) if is_large else 0), x)
+    return times_sign(np.log1p(above_one) + (math.log(2) if is_large else 0), x)
 
 
 def arccosh(x: Any) -> Any:

@@ -79,6 +79,16 @@ def float_sign(x: Any) -> Any:
     return x if is_nan(x) else 0 if x == 0 else times_sign(type(x)(1), x)
 
 
+def trunc(x: Any) -> Any:
+    return times_sign(np.floor(abs(x)), x)
+
+
+def rint(x: Any) -> Any:
+    """Mesa's own rounds an f64 half towards zero. A sum that has no room for a fraction rounds to even."""
+    room = 2.0 ** FORMATS[x.itemsize].fraction
+    return times_sign(keep(abs(x) + room) - room, x) if abs(x) < room else x
+
+
 def _fma_is_fused() -> Any:
     """Whether `fma` rounds once, which a step of refinement needs. Software drivers' results need none."""
     x = keep(f32(1 + 2**-12))

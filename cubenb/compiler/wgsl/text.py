@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cubenb.compiler import ir
-from cubenb.dtypes import BOOL, F16, F64, I32, DType
+from cubenb.compiler.operations import HIDDEN
+from cubenb.dtypes import BOOL, F16, F32, F64, I32, DType
 
 ATOM, UNARY, PRODUCT, SUM, OTHER = range(5)
 _LEVELS = {"*": PRODUCT, "/": PRODUCT, "%": PRODUCT, "+": SUM, "-": SUM}
@@ -48,6 +49,13 @@ def opaque(constant: ir.Const) -> Code:
         return Code(f"bitcast<f64>({np.float64(constant.value).view(np.uint64):#x}lu | u64(launch.zero))")
     single = f"bitcast<f32>({np.float32(constant.value).view(np.uint32):#x}u | launch.zero)"
     return Code(f"f16({single})" if constant.dtype is F16 else single)
+
+
+def hidden(code: Code, dtype: DType) -> Code:
+    """A float that the driver can't match with any other, so that it can't take `x - x` for 0."""
+    if dtype is F16:
+        return fill("f16({0})", hidden(fill("f32({0})", code), F32))
+    return fill(HIDDEN.replace("{T}", dtype.name).replace("{U}", f"u{dtype.bits}"), code)
 
 
 def zero(dtype: DType) -> str:
