@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cubenb.compiler import ir
 from cubenb.compiler.signature import FOR_PASSES_PER_WHILE_PASS
+from cubenb.compiler.wgsl.induction import Induction, Starts
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.reporting import STOP_FLAG, check_function
 
@@ -31,27 +32,36 @@ class Shape(NamedTuple):
     has_counted_loop: bool
     has_barrier: bool
     leaves_early: bool
+    has_plane_work: bool
 
 
-def shape_of(loop: ir.Loop) -> Shape:
-    weight, counted, barrier, leaves = 1, False, False, False
+def shape_of(loop: ir.Loop, starts: Starts | None = None) -> Shape:
+    """With `starts`, a `while` loop can turn out to be short too."""
+    weight, counted, barrier, leaves, planes = 1, False, False, False, False
     pending = list(loop.body)
     while pending:
         statement = pending.pop()
         if isinstance(statement, ir.Loop):
-            inner = shape_of(statement)
+            inner = shape_of(statement, starts)
             weight += inner.fixed_passes or 0
             counted |= inner.fixed_passes is None
             barrier |= inner.has_barrier
+            planes |= inner.has_plane_work
             continue
         barrier |= isinstance(statement, ir.Barrier) and statement.scope == "cube"
+        planes |= isinstance(statement, ir.Plane | ir.Barrier) and getattr(statement, "scope", "") != "cube"
         leaves |= isinstance(statement, ir.Jump) and not statement.again
         pending += [inner for body in statement.bodies() for inner in body]
+    passes = None if counted else _fixed_passes(loop, starts)
+    free = passes * weight if passes is not None and passes * weight <= FREE_PASSES else None
+    return Shape(free, weight, counted, barrier, leaves, planes)
+
+
+def _fixed_passes(loop: ir.Loop, starts: Starts | None) -> int | None:
+    if not isinstance(loop, ir.For):
+        return Induction(loop).fixed_passes(starts) if starts else None
     bounds = [value.value for value in loop.operands() if isinstance(value, ir.Const)]
-    passes = (
-        len(range(*bounds)) * weight if len(bounds) == 3 and bounds[2] and not counted else FREE_PASSES + 1
-    )
-    return Shape(passes if passes <= FREE_PASSES else None, weight, counted, barrier, leaves)
+    return len(range(*bounds)) if len(bounds) == 3 and bounds[2] else None
 
 
 def allowance(module: Module, is_for: bool, has_barrier: bool) -> int | None:

@@ -7,6 +7,7 @@ import struct
 
 from cubenb.compiler import ir
 from cubenb.compiler.wgsl import memory, reporting
+from cubenb.compiler.wgsl.clearing import clear_shared
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.names import Namer
 from cubenb.compiler.wgsl.positions import builtins_for, position_lines
@@ -19,7 +20,6 @@ _CUT_FIX = (
     "Install a newer driver (conda-forge's mesa-lavapipe has no such cap; `cubenb doctor` says how), use a "
     'GPU or cb.client("simulator"), or spread the work over more units.'
 )
-MAX_UNROLLED_CLEARS = 8
 
 
 def write_kernel(program: ir.Program, folded: bool) -> Shader:
@@ -32,7 +32,7 @@ def write_kernel(program: ir.Program, folded: bool) -> Shader:
     declarations = _memories(module, program)
 
     writer = FunctionWriter(module)
-    _clear_shared(writer)
+    clear_shared(writer, program)
     writer.write(program.main)
     _finish(writer, program)
     positions = position_lines(module, program, folded)
@@ -118,30 +118,6 @@ def _memories(module: Module, program: ir.Program) -> list[Line]:
             binding = f"@group(0) @binding({array.buffer}) var<storage, {mode}>"
             lines.append(Line(f"{binding} {held.name}: array<{held.cell}>;", array.span))
     return lines
-
-
-def _clear_shared(writer: FunctionWriter) -> None:
-    """Drivers leave an earlier kernel's data in shared memory."""
-    module = writer.module
-    assert module.program
-    units = math.prod(module.program.signature.cube_dim)
-    shared = [(array, held) for array, held in module.memories.items() if array.space == "shared"]
-    for array, held in shared:
-        cells, unit = held.cells(array), module.position("UNIT_POS")
-        nothing = f"{held.carrier if held.atomic else held.cell}()"
-        if cells > MAX_UNROLLED_CLEARS * units:
-            head = f"for (var cb_at = {unit}; cb_at < {cells}; cb_at += {units})"
-            writer.line(f"{head} {{ {held.write('cb_at', nothing)} }}", array.span, "check")
-            continue
-        for start in range(0, cells, units):
-            clear = held.write(f"{unit} + {start}" if start else unit, nothing)
-            writer.line(
-                clear if start + units <= cells else f"if {unit} < {cells - start} {{ {clear} }}",
-                array.span,
-                "check",
-            )
-    if shared:
-        writer.line("workgroupBarrier();", shared[0][0].span, "check")
 
 
 def _finish(writer: FunctionWriter, program: ir.Program) -> None:

@@ -1,80 +1,212 @@
-"""Writing the heads of loops, and charging their passes to the loop budget."""
+"""Writing loops, and charging their passes to the loop budget at as little cost as each kind allows.
+
+A range that will surely run to its end is charged beforehand. Any other innermost loop runs in stints, and
+is charged after each. Only loops around those pay in every pass.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
+
 from cubenb.compiler import ir
 from cubenb.compiler.wgsl import budget, reporting
-from cubenb.compiler.wgsl.expressions import ValueWriter
+from cubenb.compiler.wgsl.expressions import Role, ValueWriter
+from cubenb.compiler.wgsl.induction import Counter, Induction
+from cubenb.compiler.wgsl.prechecks import Walk, precheck
 from cubenb.compiler.wgsl.text import Code, fill
 from cubenb.dtypes import I32
 
+STINT = budget.POLL_PASSES
 
-def open_loop(writer: ValueWriter, loop: ir.Loop, counted: budget.Shape | None, is_nested: bool) -> None:
-    """Write up to where a loop's body starts. `counted` is its shape, if its passes are charged.
 
-    A range that will surely run to its end is charged beforehand, which costs nothing in its passes.
-    """
-    is_for = isinstance(loop, ir.For)
-    pays_first = counted is not None and is_for and not (counted.leaves_early or counted.has_counted_loop)
-    if isinstance(loop, ir.For):
-        _open_range(writer, loop, counted if pays_first else None, is_nested)
-    else:
+class LoopWriter:
+    def __init__(
+        self,
+        writer: ValueWriter,
+        write_body: Callable[[ir.Body], None],
+        loop: ir.Loop,
+        counted: budget.Shape | None,
+        is_nested: bool,
+    ) -> None:
+        """`counted` is the loop's shape, if its passes are charged. `is_nested` is within such a loop."""
+        self.writer, self.write_body, self.loop = writer, write_body, loop
+        self.shape, self.is_nested = counted, is_nested
+        self.in_stints = False
+        self.spenders: list[tuple[str, int]] = []
+        """The functions that are charged as the loop goes, each with the cost of a pass."""
+        if counted is None:
+            return
+        is_for = isinstance(loop, ir.For)
+        if not is_for or counted.leaves_early or counted.has_counted_loop:
+            for of_for, cost in (
+                [(True, counted.weight)] if is_for else [(False, 1), (True, counted.weight - 1)]
+            ):
+                if cost and (spend := budget.spender(writer.module, of_for, counted.has_barrier)):
+                    self.spenders.append((spend, cost))
+            self.in_stints = bool(self.spenders) and not counted.has_counted_loop and counted.weight < 2**20
+
+    def write(self) -> None:
+        walk = self._measure(self.loop) if isinstance(self.loop, ir.For) else None
+        writer, shape = self.writer, self.shape
         writer.flush()
-        writer.line("loop {", loop.span)
+        # Units that took different copies of a loop could not meet at its barriers or plane operations.
+        may_split = shape and not (shape.has_counted_loop or shape.has_barrier or shape.has_plane_work)
+        if not may_split or not (found := precheck(writer, self.loop.body, walk)):
+            self._version(self.loop.body)
+            return
+        with self._block(f"if {found[0]} {{", "check", "} else {"):
+            self._version(found[1])
+        start = len(writer.lines)
         writer.depth += 1
-    if counted is None or pays_first:
-        return
-    for of_for, cost in [(True, counted.weight)] if is_for else [(False, 1), (True, counted.weight - 1)]:
-        if cost and (spend := budget.spender(writer.module, of_for, counted.has_barrier)):
-            site = writer.module.site(loop.site)
-            writer.line(f"if !{spend}({cost}u, {site}) {{ break; }}", loop.span, "check")
+        self._version(self.loop.body)
+        writer.depth -= 1
+        writer.line("}", self.loop.span)
+        writer.lines[start:] = [line._replace(role="check") for line in writer.lines[start:]]
 
+    @contextlib.contextmanager
+    def _block(self, head: str, role: Role = "code", tail: str = "}") -> Iterator[None]:
+        self.writer.line(head, self.loop.span, role)
+        self.writer.depth += 1
+        yield
+        self.writer.depth -= 1
+        self.writer.line(tail, self.loop.span, role)
 
-def _open_range(writer: ValueWriter, loop: ir.For, pay_for: budget.Shape | None, is_nested: bool) -> None:
-    """Unless adding the step is known not to wrap, the loop counts its passes instead."""
-    start, stop, step = (writer.use(value, repeatedly=True) for value in loop.operands())
-    writer.flush()
-    counter, span = writer.declare_name(loop.counter), loop.span
-    passes = _passes(writer, loop, start, stop, step) if pay_for or not loop.direction else stop
-    if pay_for and (allowed := _pay(writer, loop, pay_for, passes, is_nested)):
-        if loop.direction:
-            stop = writer.let(
-                f"{counter}_stop", fill("select({0}, {1}, {2})", start, stop, allowed), span, "check"
+    def _check(self, text: str) -> None:
+        self.writer.line(text, self.loop.span, "check")
+
+    def _let(self, name: str, code: Code | str) -> Code:
+        return self.writer.let(name, Code(code) if isinstance(code, str) else code, self.loop.span, "check")
+
+    def _snapshot(self, variable: Code | str) -> str:
+        self._check(f"let {(name := self.writer.module.namer.fresh('stint_start'))} = {variable};")
+        return name
+
+    def _measure(self, loop: ir.For) -> Walk | None:
+        """Work out a range's bounds and passes, and pay for it if that is done beforehand."""
+        writer, name = self.writer, loop.counter.name or "t"
+        self.start, self.stop, self.step = (writer.use(value, repeatedly=True) for value in loop.operands())
+        writer.flush()
+        if self.shape is None and loop.direction:
+            return None
+        self.passes = self._let(f"{name}_passes", self._passes(loop))
+        if self.shape and not (self.shape.leaves_early or self.shape.has_counted_loop):
+            self._pay(loop, self.shape)
+        last = fill("{0} + (i32({1}) - 1) * {2}", self.start, self.passes, self.step)
+        if loop.direction > 0 and self.step.text == "1":
+            last = fill("{0} - 1", self.stop)
+        walk = Walk(loop.counter, self.start, last, None if loop.direction else self.step)
+        return walk if loop.direction >= 0 else Walk(loop.counter, last, self.start, None)
+
+    def _passes(self, loop: ir.For) -> Code:
+        if loop.direction > 0 and self.start.text == "0":
+            total = fill("u32(max({0}, 0))", self.stop)
+            return (
+                total if self.step.text == "1" else fill("({0} + u32({1}) - 1u) / u32({1})", total, self.step)
             )
-        passes = fill("select(0u, {0}, {1})", passes, allowed)
-    if loop.direction:
-        test = f"{counter} {'<' if loop.direction > 0 else '>'} {stop}"
-        advance = {"1": "++", "-1": "--"}.get(step.text, f" += {step}")
-        writer.line(f"for (var {counter} = {start}; {test}; {counter}{advance}) {{", span)
-        writer.depth += 1
-        return
-    total, done = writer.let(f"{counter}_passes", passes, span), writer.module.namer.fresh(f"{counter}_pass")
-    writer.line(f"for (var {done} = 0u; {done} < {total}; {done}++) {{", span)
-    writer.depth += 1
-    writer.line(f"let {counter} = {fill('{0} + i32({1}) * {2}', start, done, step)};", span)
+        length = self.writer.module.polyfill("range_length", (I32,) * 3, I32)
+        return fill(f"u32({length}({{0}}, {{1}}, {{2}}))", self.start, self.stop, self.step)
 
+    def _pay(self, loop: ir.For, shape: budget.Shape) -> None:
+        """A range beyond the budget makes no pass. One that nothing repeats needs no running count."""
+        module, name = self.writer.module, loop.counter.name or "t"
+        if (allowance := budget.allowance(module, True, shape.has_barrier)) is None:
+            return
+        most = allowance // shape.weight
+        if self.is_nested:
+            cost = f"min({self.passes}, {most + 2 * budget.POLL_PASSES}u) * {shape.weight}u"
+            spend = budget.spender(module, True, shape.has_barrier)
+            allowed = self._let(f"{name}_allowed", f"{spend}({cost}, {module.site(loop.site)})")
+        else:
+            allowed = self._let(f"{name}_allowed", f"{self.passes} <= {most}u")
+            self._check(reporting.check(module, loop.site, allowed))
+        if loop.direction:
+            self.stop = self._let(
+                f"{name}_stop", fill("select({0}, {1}, {2})", self.start, self.stop, allowed)
+            )
+        else:
+            self.passes = self._let(f"{name}_passes", fill("select(0u, {0}, {1})", self.passes, allowed))
 
-def _passes(writer: ValueWriter, loop: ir.For, start: Code, stop: Code, step: Code) -> Code:
-    if loop.direction > 0 and start.text == "0":
-        total = fill("u32(max({0}, 0))", stop)
-        return total if step.text == "1" else fill("({0} + u32({1}) - 1u) / u32({1})", total, step)
-    length = writer.module.polyfill("range_length", (I32,) * 3, I32)
-    return fill(f"u32({length}({{0}}, {{1}}, {{2}}))", start, stop, step)
+    def _version(self, body: ir.Body) -> None:
+        loop = self.loop
+        if isinstance(loop, ir.For):
+            (self._range_in_stints if self.in_stints else self._range)(loop, body)
+        elif not self.in_stints:
+            with self._block("loop {"):
+                self._pass(body)
+        elif (
+            self.shape
+            and not self.shape.has_plane_work
+            and (counter := Induction(dataclasses.replace(loop, body=body)).counter())
+        ):
+            self._counter_in_stints(counter, body)
+        else:
+            self._while_in_stints(body)
 
+    def _pass(self, body: ir.Body) -> None:
+        if not self.in_stints:
+            self._spend("1u")
+        self.write_body(body)
 
-def _pay(
-    writer: ValueWriter, loop: ir.For, shape: budget.Shape, passes: Code, is_nested: bool
-) -> Code | None:
-    """Whether a whole loop fits the budget. One that no other repeats needs no running count."""
-    module, name = writer.module, f"{writer.names[loop.counter]}_allowed"
-    allowance = budget.allowance(module, True, shape.has_barrier)
-    if allowance is None:
-        return None
-    most = allowance // shape.weight
-    if is_nested:
-        cost = f"min({passes}, {most + 2 * budget.POLL_PASSES}u) * {shape.weight}u"
-        spend = budget.spender(module, True, shape.has_barrier)
-        return writer.let(name, Code(f"{spend}({cost}, {module.site(loop.site)})"), loop.span, "check")
-    allowed = writer.let(name, Code(f"{passes} <= {most}u"), loop.span, "check")
-    writer.line(reporting.check(module, loop.site, allowed), loop.span, "check")
-    return allowed
+    def _spend(self, passes: str) -> None:
+        for spend, cost in self.spenders:
+            amount = passes if cost == 1 else f"({passes}) * {cost}u"
+            self._check(f"if !{spend}({amount}, {self.writer.module.site(self.loop.site)}) {{ break; }}")
+
+    def _range(self, loop: ir.For, body: ir.Body) -> None:
+        """Unless adding the step is known not to wrap, the loop counts its passes instead."""
+        if not loop.direction:
+            done = self.writer.module.namer.fresh(f"{loop.counter.name or 't'}_pass")
+            self._by_passes(loop, f"var {done} = 0u", done, self.passes, body)
+            return
+        counter = self.writer.declare_name(loop.counter)
+        test = f"{counter} {'<' if loop.direction > 0 else '>'} {self.stop}"
+        advance = {"1": "++", "-1": "--"}.get(self.step.text, f" += {self.step}")
+        with self._block(f"for (var {counter} = {self.start}; {test}; {counter}{advance}) {{"):
+            self._pass(body)
+
+    def _by_passes(self, loop: ir.For, first: str, done: str, end: Code, body: ir.Body) -> None:
+        with self._block(f"for ({first}; {done} < {end}; {done}++) {{"):
+            value = fill("{0} + i32({1}) * {2}", self.start, done, self.step)
+            plain = (self.start.text, self.step.text) == ("0", "1")
+            counter = self.writer.declare_name(loop.counter)
+            self.writer.line(f"let {counter} = {f'i32({done})' if plain else value};", loop.span)
+            self._pass(body)
+
+    def _range_in_stints(self, loop: ir.For, body: ir.Body) -> None:
+        done = self.writer.module.namer.fresh(f"{loop.counter.name or 't'}_pass")
+        self._check(f"var {done} = 0u;")
+        with self._block("loop {", "check"):
+            before = self._snapshot(done)
+            end = self._let("stint_end", f"{done} + min({self.passes} - {done}, {STINT}u)")
+            self._by_passes(loop, "", done, end, body)
+            self._spend(f"{done} - {before} + u32({done} < {end})")
+            self._check(f"if ({done} < {end}) | ({done} == {self.passes}) {{ break; }}")
+
+    def _while_in_stints(self, body: ir.Body) -> None:
+        done = self.writer.module.namer.fresh("stint")
+        with self._block("loop {", "check"):
+            self._check(f"var {done} = 0u;")
+            with self._block(f"for (; {done} < {STINT}u; {done}++) {{"):
+                self._pass(body)
+            self._spend(f"min({done} + 1u, {STINT}u)")
+            self._check(f"if {done} < {STINT}u {{ break; }}")
+
+    def _counter_in_stints(self, counter: Counter, body: ir.Body) -> None:
+        """A nearer bound ends each stint. Running the test once more at the next one has no effect."""
+        writer = self.writer
+        var, bound = writer.use(counter.var), writer.use(counter.bound)
+        with self._block("loop {", "check"):
+            before = self._snapshot(var)
+            form = "min({1}, min({0}, {2}) + {3})" if counter.step > 0 else "max({1}, max({0}, {2}) - {3})"
+            furthest = I32.high - STINT if counter.step > 0 else I32.low + STINT
+            end = ir.Temp(I32)
+            writer.names[end] = self._let("stint_end", form.format(var, bound, furthest, STINT))
+            args = tuple(end if arg is counter.bound else arg for arg in counter.test.args)
+            nearer = dataclasses.replace(counter.test, args=args)
+            with self._block("loop {"):
+                self._pass([nearer if statement is counter.test else statement for statement in body])
+            goes_on = self._let("goes_on", f"({var} == {writer.names[end]}) & ({var} != {bound})")
+            self._spend(f"u32(abs({var} - {before})) + u32(!{goes_on})")
+            self._check(f"if !{goes_on} {{ break; }}")

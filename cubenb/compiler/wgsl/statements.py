@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from cubenb.compiler import ir
+from cubenb.compiler.signature import DEFAULT_LOOP_LIMIT
 from cubenb.compiler.wgsl import accesses, budget, loops, reporting
 from cubenb.compiler.wgsl.expressions import ValueWriter
+from cubenb.compiler.wgsl.induction import Starts
 from cubenb.compiler.wgsl.jumps import lower_jumps, out_of_scope
 from cubenb.compiler.wgsl.memory import Memory
 from cubenb.compiler.wgsl.module import Module
@@ -37,6 +39,7 @@ class FunctionWriter(ValueWriter):
     def __init__(self, module: Module) -> None:
         super().__init__(module)
         self.shares: dict[ir.Value, ir.Value] = {}
+        self.starts: Starts = {}
         self.counted_loops = 0
         self.wrote_global = False
         """Whether a barrier here has stores to tensors to order."""
@@ -45,6 +48,9 @@ class FunctionWriter(ValueWriter):
         self.shares = coalesce(block.body)
         body = lower_jumps(block)
         self.survey(body)
+        if self.module.program and self.module.program.signature.loop_limit >= DEFAULT_LOOP_LIMIT:
+            # Under a lower limit, even a short `while` loop is counted, so that the limit is exact.
+            self.starts = {s.var: s.value for s in ir.walk(body) if isinstance(s, ir.Declare)}
         for array in dict.fromkeys(s.array for s in ir.walk(body) if isinstance(s, ir.Access | ir.Allocate)):
             if array.space in ("local", "constant"):
                 self.module.memories[array] = Memory(
@@ -181,17 +187,17 @@ class FunctionWriter(ValueWriter):
         self.line(f"return {self.use(statement.value)};", statement.span)
 
     def _loop(self, loop: ir.Loop) -> None:
-        shape = budget.shape_of(loop)
+        shape = budget.shape_of(loop, self.starts)
         if shape.has_barrier:
             writes = (inner for inner in ir.walk(loop.body) if isinstance(inner, ir.Store | ir.Atomic))
             self.wrote_global |= any(write.array.space == "global" for write in writes)
         is_counted = self.module.program is not None and shape.fixed_passes is None
-        loops.open_loop(self, loop, shape if is_counted else None, is_nested=self.counted_loops > 0)
+        looper = loops.LoopWriter(
+            self, self.body, loop, shape if is_counted else None, self.counted_loops > 0
+        )
         self.counted_loops += is_counted
-        self.body(loop.body)
+        looper.write()
         self.counted_loops -= is_counted
-        self.depth -= 1
-        self.line("}", loop.span)
 
 
 _WRITERS: dict[type, Callable[[FunctionWriter, Any], None]] = {
