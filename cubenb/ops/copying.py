@@ -19,6 +19,7 @@ from cubenb.lang import (
     unroll,
 )
 from cubenb.ops.operands import as_tensor, cube_size, divide_up, working_type
+from cubenb.ops.recipes import launch, remembered
 from cubenb.ops.teams import unravel
 from cubenb.runtime.tensor import Tensor, empty
 
@@ -38,22 +39,23 @@ def copy_elements(source: Tensor, out: Tensor) -> None:
 @cube
 def copy_tiles(source: Tensor, out: Tensor, side: Comptime[int], dtype: Comptime[Any]) -> None:
     """Read a tile down its columns and write it along its rows, so that both run along memory."""
+    if not all(source.shape):
+        return
     tile = shared_array((side, side + 1), dtype)  # The spare column spreads a column over all the banks.
-    height, width = out.shape[-2:]
-    grid = *out.shape[:-2], (height + side - 1) // side, (width + side - 1) // side
+    height, width = source.shape[-2:]
+    grid = *source.shape[:-2], (height + side - 1) // side, (width + side - 1) // side
     *batch, tile_row, tile_column = unravel(CUBE_POS, grid)
-    top, left = tile_row * side, tile_column * side
-    for first in unroll(range(0, side * side, CUBE_DIM)):
-        x, y = divmod(first + UNIT_POS, side)
-        if top + y < height and left + x < width:
-            tile[y, x] = dtype(source[*batch, top + y, left + x])
+    matrix, target, top, left = source[*batch, ...], out[*batch, ...], tile_row * side, tile_column * side
+    cells = [divmod(first + UNIT_POS, side) for first in range(0, side * side, CUBE_DIM)]
+    for x, y in unroll(cells):
+        tile[y, x] = dtype(matrix[min(top + y, height - 1), min(left + x, width - 1)])
     sync_cube()
-    for first in unroll(range(0, side * side, CUBE_DIM)):
-        y, x = divmod(first + UNIT_POS, side)
-        if top + y < height and left + x < width:
-            out[*batch, top + y, left + x] = tile[y, x]
+    for y, x in unroll(cells):
+        if top + y < target.shape[0] and left + x < target.shape[1]:
+            target[top + y, left + x] = tile[y, x]
 
 
+@remembered
 def dense_copy(x: Tensor) -> Tensor:
     out = empty(x.shape, x.dtype, x.client)
     if not out.size:
@@ -63,13 +65,13 @@ def dense_copy(x: Tensor) -> Tensor:
     *others, last = range(len(shape))
     nearest = min(range(len(shape)), key=lambda axis: abs(source.strides[axis]))
     if nearest == last or min(shape[nearest], shape[last]) < FEWEST_FOR_TILES:
-        copy_elements.over(out.size)(source, target)
+        launch(copy_elements.over(out.size), source, target)
         return out
     others.remove(nearest)
     source, target = (view.transpose(*others, nearest, last) for view in (source, target))
     *batch, height, width = source.shape
     tiles = math.prod(batch) * divide_up(height, TILE) * divide_up(width, TILE)
-    copy_tiles.over(tiles * units, units)(source, target, TILE, working_type(x.dtype))
+    launch(copy_tiles.over(tiles * units, units), source, target, TILE, working_type(x.dtype))
     return out
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -11,21 +12,22 @@ from cubenb.lang import (
     CUBE_DIM,
     UNIT_POS,
     Comptime,
-    Vector,
     atomic_add,
     cube,
     f32,
+    floor,
     i32,
     shared_array,
     sync_cube,
     unroll,
 )
-from cubenb.ops.folding import Fold, fold_lines
-from cubenb.ops.lines import as_lines, cut, in_memory_order, my_part, my_places
-from cubenb.ops.operands import as_tensor, in_vectors, power_of_two, working_type
-from cubenb.runtime.tensor import Tensor, empty, tensor, zeros
+from cubenb.ops.folding import extreme, reduce
+from cubenb.ops.lines import as_lines, cut, in_memory_order, load, my_part, my_places
+from cubenb.ops.operands import as_tensor, ends_of, in_vectors, power_of_two, working_type
+from cubenb.ops.recipes import remembered
+from cubenb.runtime.tensor import Tensor, tensor, zeros
 
-MOST_SHARED_BINS = 4096
+FEWEST_SHARED_BINS, MOST_SHARED_BINS = 256, 4096
 
 
 class Ruler(NamedTuple):
@@ -36,14 +38,23 @@ class Ruler(NamedTuple):
     slack: np.float32
 
 
+class Bins(NamedTuple):
+    edges: np.ndarray
+    lower: np.ndarray
+    """Each bin's lower edge, in the type that the kernel compares."""
+    highest: Any
+    ruler: Ruler | None
+
+
 @cube
 def bin_by_ruler(value: Any, edges: Any, ruler: Any) -> Any:
     """Arithmetic finds the bin. So near an edge that rounding could mislead it, the edge itself decides."""
     position = (f32(value) - ruler.low) * ruler.scale
-    nearest = min(i32(position + 0.5), len(edges) - 1)
-    if abs(position - nearest) > ruler.slack:
-        return nearest - (position < nearest)
-    return nearest - (value < edges[nearest])
+    whole = floor(position + 0.5)
+    nearest, below = i32(whole), position < whole
+    if abs(position - whole) <= ruler.slack:
+        below = nearest >= len(edges) or value < edges[nearest]
+    return nearest - below
 
 
 @cube
@@ -68,6 +79,8 @@ def count_parts(
     team: Comptime[Any],
 ) -> None:
     """`edges` has each bin's lower edge. Too many bins for shared memory are counted in `counts` itself."""
+    if not all(lines.shape) or len(edges) == 0:
+        return
     index, _, first = my_part(lines, span, team)
     line, lowest = lines[index], edges[0]
     own = shared_array(shared_bins, i32) if shared_bins else counts
@@ -77,9 +90,9 @@ def count_parts(
         sync_cube()
     for done in range(0, span, team.size * team.items):
         places = my_places(first + done, team)
-        loaded = [line[at] if 0 <= at < len(line) else line.dtype(0) for at in places]
+        loaded = [load(line, at, edges.dtype, (0,)) for at in places]
         for at, lanes in unroll(zip(places, loaded, strict=True)):
-            for value in unroll(edges.dtype(lanes)):
+            for value in unroll(lanes):
                 if at < len(line) and lowest <= value <= highest:
                     slot = bin_by_search(value, edges) if ruler is None else bin_by_ruler(value, edges, ruler)
                     atomic_add(own, slot, 1)
@@ -88,20 +101,6 @@ def count_parts(
         for slot in range(UNIT_POS, len(edges), CUBE_DIM):
             if own[slot]:
                 atomic_add(counts, slot, own[slot])
-
-
-@cube
-def lane_ends(lanes: Any) -> Any:
-    return Vector[lanes[0].dtype, 2](np.min(lanes), np.max(lanes))
-
-
-@cube
-def wider(a: Any, b: Any) -> Any:
-    return a.dtype(np.minimum(a[0], b[0]), np.maximum(a[1], b[1]))
-
-
-def _ends_of_type(dtype: Any) -> tuple[Any, Any]:
-    return (-math.inf, math.inf) if np.dtype(dtype).kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
 
 
 def _comparable(edges: np.ndarray, dtype: Any) -> tuple[np.ndarray, Any]:
@@ -114,7 +113,7 @@ def _comparable(edges: np.ndarray, dtype: Any) -> tuple[np.ndarray, Any]:
             near = edges.astype(dtype)
         lower = np.where(near < edges, np.nextafter(near, dtype(np.inf)), near)[:-1]
         return lower, near[-1] if near[-1] <= edges[-1] else np.nextafter(near[-1], dtype(-np.inf))
-    least, most = _ends_of_type(dtype)
+    least, most = ends_of(dtype)
     *lower_edges, last = edges.tolist()
     if last < least:
         return np.empty(0, dtype), None
@@ -134,32 +133,52 @@ def _ruler(edges: np.ndarray) -> Ruler | None:
     return Ruler(f32(edges[0]), f32(scale), f32(slack)) if slack < 0.25 else None
 
 
+def _bins(sample: np.ndarray, bins: Any, range: Any) -> Bins:
+    edges = np.histogram_bin_edges(sample, bins, range)
+    if len(edges) < 2 or np.isnan(edges).any():
+        raise ValueError(f"bins needs at least two edges, and no NaN, but is {bins!r}")
+    return Bins(edges, *_comparable(edges, working_type(sample.dtype)), _ruler(edges))
+
+
+@functools.lru_cache(maxsize=16, typed=True)
+def _even_bins(dtype: np.dtype, count: int, *ends: Any) -> Bins:
+    return _bins(np.empty(0, dtype), count, ends)
+
+
+@remembered
+def _count(x: Tensor, edges: Tensor, highest: Any, counts: Tensor, ruler: Ruler | None) -> Tensor:
+    slots = max(power_of_two(len(edges)), FEWEST_SHARED_BINS)
+    shared_bins = slots if slots <= min(MOST_SHARED_BINS, x.client.limits.max_shared_bytes // 4) else 0
+    (lines,) = in_vectors(as_lines(x, in_memory_order(x, None)))
+    cut(lines, i32).launch(count_parts, lines, edges, highest, counts, ruler, shared_bins)
+    return counts
+
+
 def histogram(x: Any, bins: Any = 10, range: Any = None) -> tuple[Tensor, np.ndarray]:
-    """A tensor of i32 counts and an array of the bins' edges, both exactly as `np.histogram` gives them.
+    """A tensor of i32 counts and an array of the bins' edges, as `np.histogram` gives them.
 
     `bins` is a number of even bins over `range`, or the edges. With neither edges nor a range, it waits for
     the data's own range.
     """
     x = as_tensor(x)
     if isinstance(bins, str):
-        raise TypeError(f"bins is a number or a list of edges: np.histogram_bin_edges(x, {bins!r}) gives those")
-    (lines,) = in_vectors(as_lines(x, in_memory_order(x, None)))
-    dtype, sample = working_type(x.dtype), np.empty(0, "u1" if x.dtype.kind == "b" else x.dtype)
-    if range is None and np.ndim(bins) == 0 and x.size:
-        ends = Fold(dtype, _ends_of_type(dtype)[::-1], lane_ends, wider)
-        sample = fold_lines(lines, ends, empty(2, sample.dtype, x.client)).read().ravel()
-    edges = np.histogram_bin_edges(sample, bins, range)
-    if len(edges) < 2 or np.isnan(edges).any():
-        raise ValueError(f"bins needs at least two edges, and no NaN, but is {bins!r}")
-    counts = zeros(len(edges) - 1, "i4", x.client)
-    lower, highest = _comparable(edges, dtype)
-    if x.size and len(lower):
-        _count(lines, lower, highest, _ruler(edges), counts)
-    return counts, edges
-
-
-def _count(lines: Tensor, lower: np.ndarray, highest: Any, ruler: Ruler | None, counts: Tensor) -> None:
-    client, slots = lines.client, max(power_of_two(len(lower)), 256)
-    shared_bins = slots if slots <= min(MOST_SHARED_BINS, client.limits.max_shared_bytes // 4) else 0
-    edges = tensor(lower, client=client)
-    cut(lines, i32).launch(count_parts, lines, edges, highest, counts, ruler, shared_bins)
+        raise TypeError(
+            f"bins is a number or a list of edges: np.histogram_bin_edges(x, {bins!r}) gives those"
+        )
+    dtype = np.dtype("u1") if x.dtype.kind == "b" else x.dtype
+    if (
+        isinstance(bins, int)
+        and bins <= MOST_SHARED_BINS
+        and range is not None
+        and all(map(np.isscalar, range))
+    ):
+        found = _even_bins(dtype, bins, *range)
+    else:
+        wanted = (np.minimum, np.maximum) if range is None and np.ndim(bins) == 0 and x.size else ()
+        axes = in_memory_order(x, None)
+        ends = [reduce(x, axes, False, extreme(working_type(dtype), end), dtype) for end in wanted]
+        found = _bins(np.array([end.read() for end in ends], dtype), bins, range)
+    counts = zeros(len(found.edges) - 1, "i4", x.client)
+    if x.size and len(found.lower):
+        _count(x, tensor(found.lower, client=x.client), found.highest, counts, found.ruler)
+    return counts, found.edges.copy()

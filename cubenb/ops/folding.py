@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cubenb.lang import UNIT_POS, Comptime, Vector, cube, unroll
-from cubenb.ops.lines import Cut, as_lines, cut, in_memory_order, my_part, my_places
-from cubenb.ops.operands import as_tensor, in_vectors, total_type, working_type
+from cubenb.ops.lines import Cut, as_lines, cut, in_memory_order, load, my_part, my_places
+from cubenb.ops.operands import as_tensor, ends_of, in_vectors, total_type, working_type
+from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_fold
-from cubenb.runtime.tensor import Tensor, empty
+from cubenb.runtime.tensor import Tensor, empty, zeros
 
 
 class Fold(NamedTuple):
@@ -21,8 +22,11 @@ class Fold(NamedTuple):
 
     dtype: Any
     start: tuple[Any, ...]
+    """The state of no elements."""
+    padding: tuple[Any, ...]
+    """An element that changes nothing."""
     take: Callable[..., Any]
-    """From a vector of the input to a state."""
+    """From a state, a list of elements and `combine`, to the next state."""
     combine: Callable[..., Any]
     """From two states to one."""
 
@@ -30,55 +34,56 @@ class Fold(NamedTuple):
 @cube
 def fold_parts(lines: Tensor, out: Tensor, fold: Comptime[Any], span: int, team: Comptime[Any]) -> None:
     """Fold each part of `lines[i, j]` into `out[i, j, part]`."""
+    if not all(lines.shape):
+        return  # From here on, the compiler can prove most indices right, and drops their checks.
     index, part, first = my_part(lines, span, team)
-    line = lines[index]
     state = Vector[fold.dtype, len(fold.start)](*fold.start)
     for done in range(0, span, team.size * team.items):
-        for at in unroll(my_places(first + done, team)):
-            if 0 <= at < len(line):
-                state = fold.combine(state, fold.take(fold.dtype(line[at])))
+        elements = [load(lines[index], at, fold.dtype, fold.padding) for at in my_places(first + done, team)]
+        state = fold.take(state, elements, fold.combine)
     state = team_fold(state, fold.combine, team)
     if UNIT_POS % team.size == 0 and part < out.shape[2]:
         out[*index, part] = state
 
 
 @cube
-def lane_sum(lanes: Any) -> Any:
-    return Vector[lanes[0].dtype, 1](np.sum(lanes))
-
-
-@cube
-def lane_max(lanes: Any) -> Any:
-    return Vector[lanes[0].dtype, 1](np.max(lanes))
-
-
-@cube
-def unchanged(state: Any) -> Any:
+def take_states(state: Any, states: Any, combine: Any) -> Any:
+    for other in unroll(states):
+        state = combine(state, other)
     return state
+
+
+@cube
+def take_numbers(state: Any, elements: Any, combine: Any) -> Any:
+    lanes = take_states(elements[0], elements[1:], combine)
+    return combine(state, take_states(lanes[0], list(lanes)[1:], combine))
 
 
 @functools.cache
 def adding(dtype: Any) -> Fold:
-    return Fold(dtype, (0,), lane_sum, operator.add)
+    return Fold(dtype, (0,), (0,), take_numbers, operator.add)
 
 
 @functools.cache
-def _maximising(dtype: Any) -> Fold:
-    lowest = -np.inf if np.dtype(dtype).kind == "f" else int(np.iinfo(dtype).min)
-    return Fold(dtype, (lowest,), lane_max, np.maximum)
+def extreme(dtype: Any, combine: Any) -> Fold:
+    """For `np.minimum` or `np.maximum`."""
+    neutral = (ends_of(dtype)[combine is np.minimum],)
+    return Fold(dtype, neutral, neutral, take_numbers, combine)
 
 
 @functools.cache
 def _of_states(fold: Fold) -> Fold:
-    return fold._replace(take=unchanged)
+    return fold._replace(padding=fold.start, take=take_states)
+
+
+def empty_states(lines: Tensor, fold: Fold, parts: int) -> Tensor:
+    """Room for a state for each part, as lines. Neighbouring teams get neighbouring places."""
+    (outer, inner, _), width = lines.shape, len(fold.start)
+    return empty((parts, outer, inner * width), fold.dtype, lines.client).vectorized(width).transpose(1, 2, 0)
 
 
 def part_states(lines: Tensor, fold: Fold, how: Cut) -> Tensor:
-    """The state of each part, as lines. Neighbouring teams write neighbouring states."""
-    outer, inner, _ = lines.shape
-    width = len(fold.start)
-    states = empty((how.parts, outer, inner * width), fold.dtype, lines.client)
-    states = states.vectorized(width).transpose(1, 2, 0)
+    states = empty_states(lines, fold, how.parts)
     how.launch(fold_parts, lines, states, fold)
     return states
 
@@ -92,25 +97,31 @@ def fold_lines(lines: Tensor, fold: Fold, out: Tensor) -> Tensor:
     return states
 
 
-def _reduce(x: Tensor, axes: list[int], keepdims: bool, fold: Fold, dtype: np.dtype) -> Tensor:
-    shape = [1 if axis in axes else n for axis, n in enumerate(x.shape) if keepdims or axis not in axes]
-    (lines,) = in_vectors(as_lines(x, axes))
-    out = empty(shape, dtype, x.client)
-    fold_lines(lines, fold, out)
+@remembered
+def reduce(x: Tensor, axes: tuple[int, ...], keepdims: bool, fold: Fold, dtype: np.dtype) -> Tensor:
+    out = empty(_shape_without(x, axes, keepdims), dtype, x.client)
+    if out.size:
+        fold_lines(in_vectors(as_lines(x, axes))[0], fold, out)
     return out
+
+
+def _shape_without(x: Tensor, axes: tuple[int, ...], keepdims: bool) -> list[int]:
+    return [1 if axis in axes else n for axis, n in enumerate(x.shape) if keepdims or axis not in axes]
 
 
 def sum(x: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Tensor:
     """The sum over an axis, a tuple of axes or all of them, as `np.sum`."""
     x = as_tensor(x)
-    result = total_type(x, dtype)
-    return _reduce(x, in_memory_order(x, axis), keepdims, adding(working_type(result)), result)
+    axes, result = in_memory_order(x, axis), total_type(x, dtype)
+    if not x.size:
+        return zeros(_shape_without(x, axes, keepdims), result, x.client)
+    return reduce(x, axes, keepdims, adding(working_type(result)), result)
 
 
 def max(x: Any, axis: Any = None, *, keepdims: bool = False) -> Tensor:
     """The largest element over an axis, a tuple of axes or all of them, as `np.max`. NaN is passed on."""
     x = as_tensor(x)
     axes = in_memory_order(x, axis)
-    if not all(x.shape[axis] for axis in axes):
+    if not x.size and not all(x.shape[axis] for axis in axes):
         raise ValueError(f"an empty axis has no largest element, and this tensor's shape is {x.shape}")
-    return _reduce(x, axes, keepdims, _maximising(working_type(x.dtype)), x.dtype)
+    return reduce(x, axes, keepdims, extreme(working_type(x.dtype), np.maximum), x.dtype)

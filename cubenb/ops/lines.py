@@ -11,6 +11,7 @@ import numpy as np
 from cubenb.lang import ABSOLUTE_POS, cube, unroll
 from cubenb.ops.copying import reshaped
 from cubenb.ops.operands import BUSY_UNITS, cube_size, divide_up, power_of_two
+from cubenb.ops.recipes import launch
 from cubenb.ops.teams import Team, team_of, unravel
 from cubenb.runtime.tensor import Tensor
 
@@ -22,10 +23,10 @@ WIDE_AXIS = 16
 """With this many lines side by side in memory, neighbouring units should take neighbouring lines."""
 
 
-def in_memory_order(x: Tensor, axis: Any) -> list[int]:
+def in_memory_order(x: Tensor, axis: Any) -> tuple[int, ...]:
     """An axis, a tuple of them or None for all, sorted for work whose order doesn't matter."""
     axes = range(x.ndim) if axis is None else np.lib.array_utils.normalize_axis_tuple(axis, x.ndim)
-    return sorted(axes, key=lambda axis: -abs(x.strides[axis]))
+    return tuple(sorted(axes, key=lambda axis: -abs(x.strides[axis])))
 
 
 def as_lines(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -48,7 +49,8 @@ class Cut(NamedTuple):
 
     def launch(self, kernel: Any, lines: Tensor, *args: Any) -> None:
         units = self.parts * lines.shape[0] * lines.shape[1] * self.team.size
-        kernel.over(units, max(self.team.size, cube_size(lines.client)))(lines, *args, self.span, self.team)
+        launcher = kernel.over(units, max(self.team.size, cube_size(lines.client)))
+        launch(launcher, lines, *args, self.span, self.team)
 
 
 def side_by_side(lines: Tensor) -> bool:
@@ -59,10 +61,11 @@ def side_by_side(lines: Tensor) -> bool:
 def cut(lines: Tensor, dtype: Any, widest_team: int = 256, most_rounds: int = MOST_ROUNDS) -> Cut:
     """Cut lines of vectors into enough parts to fill a card. The teams will exchange `dtype` values."""
     outer, inner, length = lines.shape
-    items = NUMBERS_IN_FLIGHT // max(lines.width or 1, 2)
+    items = NUMBERS_IN_FLIGHT // (lines.width or 1)
     size = min(cube_size(lines.client, widest_team), power_of_two(divide_up(length, items)))
     size = 1 if side_by_side(lines) else size
-    needed = max(divide_up(length, size * items), 1)
+    items = min(items, power_of_two(length))
+    needed = divide_up(length, size * items)
     rounds = min(needed, max(FEWEST_ROUNDS, min(outer * inner * size * needed // BUSY_UNITS, most_rounds)))
     return Cut(team_of(lines.client, size, items, dtype), divide_up(needed, rounds), rounds * size * items)
 
@@ -79,3 +82,10 @@ def my_part(lines: Any, span: Any, team: Any) -> Any:
 def my_places(first: Any, team: Any) -> Any:
     """A unit's elements in one round. They are a team apart, so that neighbours load neighbours."""
     return [first + item * team.size for item in unroll(range(team.items))]
+
+
+@cube
+def load(line: Any, at: Any, dtype: Any, padding: Any) -> Any:
+    """`line[at]`, or `padding` past the end. Loads under an `if` wait for each other, so it always loads."""
+    lanes = dtype(line[min(max(at, 0), len(line) - 1)])
+    return lanes if at < len(line) else lanes.dtype(*padding)

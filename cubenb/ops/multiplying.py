@@ -33,6 +33,7 @@ from cubenb.ops.operands import (
     power_of_two,
     working_type,
 )
+from cubenb.ops.recipes import launch, remembered
 from cubenb.ops.teams import team_fold, team_of, unravel
 from cubenb.runtime.tensor import Tensor, empty, zeros
 
@@ -51,6 +52,9 @@ class Tiling(NamedTuple):
     zigzag: bool = True
     deep: bool = False
     pad: int = 0
+    prefetch: bool = True
+    burst: int = 0
+    clamp: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -74,13 +78,17 @@ def matrix_of(stack: Any, batch: Any) -> Any:
 
 
 @cube
-def load_four(matrix: Any, row: Any, quad: Any, dtype: Any) -> Any:
+def load_four(matrix: Any, row: Any, quad: Any, dtype: Any, clamp: Any) -> Any:
     """Four neighbours in a row, with zeros outside the matrix. It is one load if elements have four lanes."""
     height, length = matrix.shape
     count = 4 // matrix.dtype.width
     lanes: list[Any] = []
     for at in unroll([quad * count + k for k in range(count)]):
-        lanes.extend(matrix[row, at] if 0 <= row < height and 0 <= at < length else matrix.dtype(0))
+        if clamp:
+            got = matrix[min(max(row, 0), height - 1), min(max(at, 0), length - 1)]
+            lanes.extend(got if clamp == 2 or row < height else matrix.dtype(0))
+        else:
+            lanes.extend(matrix[row, at] if 0 <= row < height and 0 <= at < length else matrix.dtype(0))
     return dtype(Vector[matrix.dtype.dtype, 4](*lanes))
 
 
@@ -103,8 +111,12 @@ def my_slots(depth: Any, quads: Any, deep: Any) -> Any:
 
 
 @cube
-def multiply_tiles(a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime[Any], t: Comptime[Any]) -> None:
+def multiply_tiles(
+    a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime[Any], t: Comptime[Any]
+) -> None:
     """`out[part] = a.T @ b` over one part of the inner axis. With `a` transposed, both are read by rows."""
+    if not all(a.shape) or not all(b.shape):
+        return
     quads_down, quads_across, quad = t.down * t.tall, t.across * t.wide, Vector[dtype, 4]
     slabs_a = shared_array((t.stages, t.depth, quads_down + t.pad), quad)
     slabs_b = shared_array((t.stages, t.depth, quads_across), quad)
@@ -122,19 +134,27 @@ def multiply_tiles(a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime
         y, x = divmod(UNIT_POS, t.across)
 
     sums = [[quad(0) for _ in range(t.wide)] for _ in range(4 * t.tall)]
-    next_a = [load_four(left, start + k, top + q, dtype) for k, q in slots_a]
-    next_b = [load_four(right, start + k, first + q, dtype) for k, q in slots_b]
+    next_a = [load_four(left, start + k, top + q, dtype, t.clamp) for k, q in slots_a]
+    next_b = [load_four(right, start + k, first + q, dtype, t.clamp) for k, q in slots_b]
     for step in range(span // t.depth):
         stage = step % t.stages
+        if not t.prefetch:
+            next_a = [
+                load_four(left, start + step * t.depth + k, top + q, dtype, t.clamp) for k, q in slots_a
+            ]
+            next_b = [
+                load_four(right, start + step * t.depth + k, first + q, dtype, t.clamp) for k, q in slots_b
+            ]
         for (k, q), lanes in unroll(zip(slots_a, next_a, strict=True)):
             slabs_a[stage, k, q] = lanes
         for (k, q), lanes in unroll(zip(slots_b, next_b, strict=True)):
             slabs_b[stage, k, q] = lanes
         sync_cube()
         ahead = start + (step + 1) * t.depth
-        next_a = [load_four(left, ahead + k, top + q, dtype) for k, q in slots_a]
-        next_b = [load_four(right, ahead + k, first + q, dtype) for k, q in slots_b]
-        for k in unroll(range(t.depth)):
+        if t.prefetch:
+            next_a = [load_four(left, ahead + k, top + q, dtype, t.clamp) for k, q in slots_a]
+            next_b = [load_four(right, ahead + k, first + q, dtype, t.clamp) for k, q in slots_b]
+        for k in range(t.depth) if t.burst else unroll(range(t.depth)):
             column = [lane for i in range(t.tall) for lane in slabs_a[stage, k, i * t.down + y]]
             row = [slabs_b[stage, k, j * t.across + x] for j in range(t.wide)]
             sums = [[fma(column[i], row[j], sums[i][j]) for j in range(t.wide)] for i in range(4 * t.tall)]
@@ -146,7 +166,9 @@ def multiply_tiles(a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime
 
 
 @cube
-def multiply_thin(a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime[Any], team: Comptime[Any]) -> None:
+def multiply_thin(
+    a: Tensor, b: Tensor, out: Tensor, span: int, dtype: Comptime[Any], team: Comptime[Any]
+) -> None:
     """`out[part] = a @ b` over one part of the inner axis, with a team for each element."""
     job, member = divmod(ABSOLUTE_POS, team.size)
     part, *batch, i, j = unravel(job, out.shape)
@@ -194,16 +216,30 @@ def _multiply(a: Tensor, b: Tensor, out: Tensor) -> None:
         span, partial = _split(out, inner, tiles, BUSY_CUBES, tiling.depth)
         units, flipped = tiling.down * tiling.across, a.transpose(*range(a.ndim - 2), -1, -2)
         left = flipped.vectorized(1) if tiling.deep else _along_rows(flipped)
-        launch = multiply_tiles.over(len(partial) * tiles * units, units)
-        launch(left, _along_rows(b), *in_vectors(partial), span, dtype, tiling)
+        launcher = multiply_tiles.over(len(partial) * tiles * units, units)
+        launch(launcher, left, _along_rows(b), *in_vectors(partial), span, dtype, tiling)
     else:
         larger = a.strides[-1] if out.shape[-2] >= out.shape[-1] else b.strides[-2]
         size = 1 if abs(larger) >= THIN else min(cube_size(client, 32), power_of_two(divide_up(inner, 8)))
         span, partial = _split(out, inner, out.size * size, BUSY_UNITS, size)
-        launch = multiply_thin.over(partial.size * size, cube_size(client))
-        launch(a, b, partial, span, dtype, team_of(client, size, 1, dtype))
+        launcher = multiply_thin.over(partial.size * size, cube_size(client))
+        launch(launcher, a, b, partial, span, dtype, team_of(client, size, 1, dtype))
     if len(partial) > 1:
         fold_lines(*in_vectors(as_lines(partial, [0])), adding(dtype), out)
+
+
+def _shape_of_product(a: Tensor, b: Tensor) -> tuple[int, ...]:
+    return *np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), *a.shape[-2:-1], *b.shape[1:][-1:]
+
+
+@remembered
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    out = empty(_shape_of_product(a, b), a.dtype, a.client)
+    if out.size:
+        batch, b = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), b[:, None] if b.ndim == 1 else b
+        a, b = (x[(None,) * (len(batch) + 2 - x.ndim)] for x in (a, b))
+        _multiply(a, b, out.reshape(*batch, a.shape[-2], b.shape[-1]))
+    return out
 
 
 def matmul(a: Any, b: Any) -> Tensor:
@@ -211,16 +247,15 @@ def matmul(a: Any, b: Any) -> Tensor:
     client = next((one.client for one in (a, b) if isinstance(one, Tensor)), None)
     a, b = as_tensor(a, client), as_tensor(b, client)
     if a.dtype != b.dtype:
-        raise TypeError(f"matmul takes one dtype, not {a.dtype} and {b.dtype}: convert with cb.tensor(x, dtype)")
+        raise TypeError(
+            f"matmul takes one dtype, not {a.dtype} and {b.dtype}: convert with cb.tensor(x, dtype)"
+        )
     if a.client is not b.client:
         raise ValueError(f"a is on {a.client!r}, but b is on {b.client!r}: use cb.tensor(b, client=a.client)")
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
-        raise ValueError(f"the shapes {a.shape} and {b.shape} don't meet: a's rows must be as long as b's columns")
-    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    shape = *batch, *a.shape[-2:-1], *b.shape[1:][-1:]
-    out = (empty if a.shape[-1] else zeros)(shape, a.dtype, a.client)
-    if out.size and a.shape[-1]:
-        b = b[:, None] if b.ndim == 1 else b
-        a, b = (x[(None,) * (len(batch) + 2 - x.ndim)] for x in (a, b))
-        _multiply(a, b, out.reshape(*batch, a.shape[-2], b.shape[-1]))
-    return out
+        raise ValueError(
+            f"the shapes {a.shape} and {b.shape} don't meet: a's rows must be as long as b's columns"
+        )
+    if not a.shape[-1]:
+        return zeros(_shape_of_product(a, b), a.dtype, a.client)
+    return _product(a, b)

@@ -10,8 +10,9 @@ import numpy as np
 
 from cubenb.lang import Comptime, Vector, cube, exp, unroll
 from cubenb.ops.folding import Fold, fold_lines
-from cubenb.ops.lines import Cut, as_lines, cut, my_part, my_places, side_by_side
+from cubenb.ops.lines import Cut, as_lines, cut, load, my_part, my_places, side_by_side
 from cubenb.ops.operands import as_tensor, cube_size, divide_up, in_vectors, power_of_two, working_type
+from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_fold, team_of
 from cubenb.runtime.tensor import Tensor, empty
 
@@ -24,9 +25,11 @@ WIDEST_TEAM = 1024
 @cube
 def softmax_held(lines: Tensor, out: Tensor, dtype: Comptime[Any], span: int, team: Comptime[Any]) -> None:
     """A team holds a whole line in its registers, so memory is read once and written once."""
+    if not all(lines.shape):
+        return
     index, _, first = my_part(lines, span, team)
     line, target, places = lines[index], out[index], my_places(first, team)
-    held = [dtype(line[at] if 0 <= at < len(line) else line.dtype(-np.inf)) for at in places]
+    held = [load(line, at, dtype, (-np.inf,)) for at in places]
     peak = team_fold(max([max(lanes) for lanes in held]), max, team)
     held = [exp(lanes - peak) for lanes in held]
     scale = 1 / team_fold(sum([sum(lanes) for lanes in held]), operator.add, team)
@@ -36,11 +39,10 @@ def softmax_held(lines: Tensor, out: Tensor, dtype: Comptime[Any], span: int, te
 
 
 @cube
-def weigh(lanes: Any) -> Any:
-    """A peak, and the sum of exponentials relative to it. It stays finite, as -inf less -inf is NaN."""
-    dtype = lanes[0].dtype
-    peak = max(np.finfo(dtype).min, *lanes)
-    return Vector[dtype, 2](peak, sum(exp(lanes - peak)))
+def weigh(state: Any, elements: Any, combine: Any) -> Any:
+    """The state is a peak, which stays finite as -inf less -inf is NaN, and a sum relative to it."""
+    peak = max(state[0], *[max(lanes) for lanes in elements])
+    return state.dtype(peak, state[1] * exp(state[0] - peak) + sum([sum(exp(x - peak)) for x in elements]))
 
 
 @cube
@@ -52,19 +54,23 @@ def merge(a: Any, b: Any) -> Any:
 @cube
 def softmax_parts(lines: Tensor, out: Tensor, weights: Tensor, span: int, team: Comptime[Any]) -> None:
     """For longer lines, whose peaks and totals an earlier pass has put in `weights`."""
+    if not all(lines.shape):
+        return
     index, _, first = my_part(lines, span, team)
     line, target = lines[index], out[index]
     peak, total = weights[*index, 0]
     scale = 1 / total
     for done in range(0, span, team.size * team.items):
-        for at in unroll(my_places(first + done, team)):
-            if 0 <= at < len(line):
-                target[at] = exp(peak.dtype(line[at]) - peak) * scale
+        places = my_places(first + done, team)
+        held = [load(line, at, peak.dtype, (0,)) for at in places]
+        for at, lanes in unroll(zip(places, held, strict=True)):
+            if 0 <= at < len(target):
+                target[at] = exp(lanes - peak) * scale
 
 
 @functools.cache
 def _weighing(dtype: Any) -> Fold:
-    return Fold(dtype, (np.finfo(dtype).min, 0), weigh, merge)
+    return Fold(dtype, (np.finfo(dtype).min, 0), (-np.inf,), weigh, merge)
 
 
 def _held_by_one_team(lines: Tensor, dtype: Any) -> Cut | None:
@@ -78,19 +84,23 @@ def _held_by_one_team(lines: Tensor, dtype: Any) -> Cut | None:
     return Cut(team_of(client, size, items, dtype), 1, size * items)
 
 
-def softmax(x: Any, axis: int = -1) -> Tensor:
-    """`exp(x) / sum(exp(x))` along an axis of a float tensor."""
-    x = as_tensor(x)
-    if x.dtype.kind != "f":
-        raise TypeError(f'softmax takes floats, not {x.dtype}: convert them with cb.tensor(x, "f4")')
-    axes = [np.lib.array_utils.normalize_axis_index(axis, x.ndim)]
+@remembered
+def _softmax(x: Tensor, axis: int) -> Tensor:
     out, dtype = empty(x.shape, x.dtype, x.client), working_type(x.dtype)
     if not out.size:
         return out
-    lines, target = in_vectors(as_lines(x, axes), as_lines(out, axes))
+    lines, target = in_vectors(as_lines(x, [axis]), as_lines(out, [axis]))
     if how := _held_by_one_team(lines, dtype):
         how.launch(softmax_held, lines, target, dtype)
     else:
         weights = fold_lines(lines, _weighing(dtype), empty((*lines.shape[:2], 2), dtype, x.client))
         cut(lines, dtype).launch(softmax_parts, lines, target, weights)
     return out
+
+
+def softmax(x: Any, axis: int = -1) -> Tensor:
+    """`exp(x) / sum(exp(x))` along an axis of a float tensor."""
+    x = as_tensor(x)
+    if x.dtype.kind != "f":
+        raise TypeError(f'softmax takes floats, not {x.dtype}: convert them with cb.tensor(x, "f4")')
+    return _softmax(x, np.lib.array_utils.normalize_axis_index(axis, x.ndim))

@@ -41,6 +41,11 @@ def working_type(dtype: np.dtype) -> Any:
     return dtype.type if dtype.itemsize >= 4 else np.float32 if dtype.kind == "f" else np.int32
 
 
+def ends_of(dtype: Any) -> tuple[Any, Any]:
+    """The least and the greatest value."""
+    return (-np.inf, np.inf) if np.dtype(dtype).kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def total_type(x: Tensor, dtype: Any) -> np.dtype:
     """The dtype of a sum. As in NumPy, integers are summed in 64 bits unless `dtype` says otherwise."""
     if dtype is not None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from cubenb.lang import Comptime, Vector, cube, unroll
 from cubenb.ops.copying import reshaped
-from cubenb.ops.folding import adding, part_states
-from cubenb.ops.lines import as_lines, cut, my_part, my_places
+from cubenb.ops.folding import adding, empty_states, part_states
+from cubenb.ops.lines import as_lines, cut, load, my_part, my_places
 from cubenb.ops.operands import as_tensor, in_vectors, total_type, working_type
+from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_scan
 from cubenb.runtime.tensor import Tensor, empty
 
@@ -31,6 +33,8 @@ def scan_parts(
     lines: Tensor, out: Tensor, ends: Any, dtype: Comptime[Any], span: int, team: Comptime[Any]
 ) -> None:
     """`ends[i, j, part]` is the running sum at the end of each part, or None if lines have one part."""
+    if not all(lines.shape):
+        return
     index, part, first = my_part(lines, span, team)
     line, target = lines[index], out[index]
     carry = dtype(0)
@@ -38,7 +42,7 @@ def scan_parts(
         carry = ends[*index, part - 1][0]
     for done in range(0, span, team.size * team.items):
         places = my_places(first + done, team)
-        sums = [running(dtype(line[at] if 0 <= at < len(line) else line.dtype(0))) for at in places]
+        sums = [running(load(line, at, dtype, (0,))) for at in places]
         before, totals = team_scan(Vector[dtype, team.items](*[lanes[-1] for lanes in sums]), team)
         for item, at in unroll(enumerate(places)):
             if 0 <= at < len(target):
@@ -50,20 +54,24 @@ def _scan_lines(lines: Tensor, out: Tensor, dtype: Any) -> None:
     how = cut(lines, dtype, WIDEST_TEAM, MOST_ROUNDS)
     ends = None
     if how.parts > 1:
-        ends = part_states(lines, adding(dtype), how)
-        _scan_lines(ends, ends, dtype)
+        ends = empty_states(lines, adding(dtype), how.parts)
+        _scan_lines(part_states(lines, adding(dtype), how), ends, dtype)
     how.launch(scan_parts, lines, out, ends, dtype)
+
+
+@remembered
+def _scan(x: Tensor, axis: int | None, dtype: np.dtype) -> Tensor:
+    if axis is None or not x.ndim:
+        x = reshaped(x, [x.size])
+    axes = [np.lib.array_utils.normalize_axis_index(axis or 0, x.ndim)]
+    out = empty(x.shape, dtype, x.client)
+    if out.size:
+        lines, target = in_vectors(as_lines(x, axes), as_lines(out, axes))
+        _scan_lines(lines, target, working_type(dtype))
+    return out
 
 
 def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
     """The running sum along an axis, or else of the flattened tensor, as `np.cumsum`."""
     x = as_tensor(x)
-    result = total_type(x, dtype)
-    if axis is None or not x.ndim:
-        x = reshaped(x, [x.size])
-    axes = [np.lib.array_utils.normalize_axis_index(axis or 0, x.ndim)]
-    out = empty(x.shape, result, x.client)
-    if out.size:
-        lines, target = in_vectors(as_lines(x, axes), as_lines(out, axes))
-        _scan_lines(lines, target, working_type(result))
-    return out
+    return _scan(x, None if axis is None else operator.index(axis), total_type(x, dtype))

@@ -66,6 +66,6 @@ def unravel(flat: Any, shape: Any) -> Any:
     """The index of element number `flat`. Past the last element, it is the first axis that overruns."""
     index: Any = ()
     for extent in unroll(shape[:0:-1]):
-        flat, place = divmod(flat, max(extent, 1))
+        flat, place = divmod(flat, extent)
         index = (place, *index)
     return (flat, *index)
