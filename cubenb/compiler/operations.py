@@ -15,8 +15,6 @@ from cubenb.vocabulary import maths
 
 Form = str | Mapping[str, str] | Callable[[DType, DType], str]
 HALF_PREFIX = "half_"
-HIDDEN = "bitcast<{T}>(bitcast<{U}>({0}) | {U}(launch.zero))"
-"""An f32 or f64 unchanged, in a way that the driver can't see through."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -148,7 +146,7 @@ _ROWS = (
     Operation("subtract", np.subtract, "{0} - {1}", 2, "iuf", spellings=(operator.sub,)),
     Operation("multiply", np.multiply, "{0} * {1}", 2, "iuf", spellings=(operator.mul,)),
     Operation(
-        "divide", np.divide, {"f64": "{0} / {1}", "": "@divide"}, 2, spellings=(operator.truediv,), ulps=(2, 1)
+        "divide", np.divide, "@divide", 2, spellings=(operator.truediv,), ulps=(2, 1)
     ),
     Operation(
         "floor_divide", np.floor_divide, {"f": "@float_floor_divide", "": "@floor_divide"}, 2, "iuf",
@@ -203,11 +201,11 @@ _ROWS = (
     _math("reciprocal", (2, 1)),
     _math("copysign", (0, 0), arity=2),
     _math("fmod", (0, 0), arity=2),
-    _math("sqrt", (2, 0), {"f64": "sqrt({0})", "": "@sqrt"}),
+    _math("sqrt", (2, 0), "sqrt({0})"),
     _math("cbrt", (4, 4)),
     _math("hypot", (4, 4), arity=2),
-    _math("exp", (128, 4), {"f64": "@exp", "": "exp({0})"}),
-    _math("exp2", (4, 4), {"f64": "@exp2", "": "exp2({0})"}),
+    _math("exp", (128, 4)),
+    _math("exp2", (4, 4)),
     *(_math(name, (4, 4)) for name in ("expm1", "log", "log2", "log10", "log1p", "sin", "cos")),
     *(_math(name, (6, 6)) for name in ("tan", "arcsin", "arccos", "arctan")),
     _math("arctan2", (6, 6), arity=2),

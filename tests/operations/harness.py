@@ -149,6 +149,8 @@ def errors(row, operands, got):
             nearest = np.minimum(nearest, apart)
         if row.name in ("remainder", "floor_divide") and got.dtype.kind == "f":
             nearest[is_subnormal(np.fmod(*operands))] = 0
+        if row.name in ("signbit", "copysign") and operands[-1].dtype == np.float16:
+            nearest[np.isnan(operands[-1])] = 0
     return np.where(allowed(row, operands[-1]), nearest, 0)
 
 

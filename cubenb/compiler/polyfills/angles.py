@@ -14,11 +14,11 @@ from cubenb.compiler.polyfills.bits import (
     is_infinite,
     is_nan,
     keep,
+    nearest,
     polynomial,
     quotient,
     size_bits,
     times_sign,
-    whole,
 )
 from cubenb.compiler.polyfills.constants import PI, fit, inverse, pieces, series, words
 from cubenb.vocabulary import fma, i32, mul_hi
@@ -69,10 +69,10 @@ def _reduce(x: Any) -> Any:
     r = abs(x)
     if r > _MODERATE[x.itemsize]:
         return _reduce_huge(r)
-    n = np.rint(r * (2 / math.pi))
+    n, count = nearest(r * (2 / math.pi))
     for piece in _RIGHT_ANGLE[x.itemsize]:
         r = keep(fma(n, -piece, r))
-    return r, whole(n)
+    return r, count
 
 
 def _sine_and_cosine(r: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from cubenb.compiler.operations import HIDDEN, native
+from cubenb.compiler.operations import native
 from cubenb.vocabulary import bitcast, fma, i32, i64, u32, u64
 
 
@@ -62,7 +62,7 @@ def times_sign(x: Any, other: Any) -> Any:
 
 def keep(x: Any) -> Any:
     """`x`, rounded here and now: the driver can't merge what made it with what uses it."""
-    return native(HIDDEN, x)
+    return native("bitcast<{T}>(bitcast<{U}>({0}) + {U}(launch.zero))", x)
 
 
 def shorten(x: Any) -> Any:
@@ -81,9 +81,11 @@ def at_most(x: Any, limit: Any) -> Any:
     return native("min({0}, {1})", x, type(x)(limit))
 
 
-def whole(x: Any) -> Any:
-    """A small float as an i32."""
-    return native("i32({0})", x, result=i32)
+def nearest(x: Any) -> Any:
+    """The whole number nearest to a moderate `x`, as a float and as an i32. This beats converting."""
+    no_fraction = type(x)(1.5 * 2 ** FORMATS[x.itemsize].fraction)
+    total = keep(x + no_fraction)
+    return keep(total - no_fraction), i32(bits_of(total) - bits_of(no_fraction))
 
 
 def power_of_two(n: Any, like: Any) -> Any:

@@ -17,13 +17,13 @@ from cubenb.compiler.polyfills.bits import (
     is_nan,
     is_positive_finite,
     keep,
+    nearest,
     polynomial,
     power_of_two,
     quotient,
     scale,
     shorten,
     times_sign,
-    whole,
 )
 from cubenb.compiler.polyfills.constants import LN2, LN10, fit, inverse, pieces, series
 
@@ -44,6 +44,15 @@ def _scaled_erfc(t: float) -> float:
     return math.erfc(x) * math.exp(x * x)
 
 
+def _tanh_excess(square: float) -> float:
+    """`(tanh(x) - x) / x**3`, from Lambert's continued fraction."""
+    rest = 0.0
+    for odd in range(25, 1, -2):
+        rest = 1 / (odd + square * rest)
+    return -rest / (1 + square * rest)
+
+
+_TANH = fit(_tanh_excess, 0, 0.36, 5, 11)
 _ERFC = fit(_scaled_erfc, -0.43, 0.42, 7, 14)
 
 
@@ -53,11 +62,11 @@ def _held(x: Any, limit: Any) -> Any:
 
 def _exp_parts(high: Any, low: Any) -> Any:
     """The `p` and `n` with `exp(high + low) = (1 + p) * 2**n`."""
-    n = np.rint((high + low) * (1 / math.log(2)))
+    n, count = nearest((high + low) * (1 / math.log(2)))
     head = keep(high - n * _LN2[high.itemsize][0])
     tail = keep(low - n * _LN2[high.itemsize][1])
     r = keep(head + tail)
-    return keep(head + keep(tail + r * r * polynomial(r, _EXP))), whole(n)
+    return keep(head + keep(tail + r * r * polynomial(r, _EXP))), count
 
 
 def _exp(x: Any, doublings: Any) -> Any:
@@ -66,15 +75,22 @@ def _exp(x: Any, doublings: Any) -> Any:
     return x if is_nan(x) else scale(keep(1 + p), n + doublings)
 
 
+def _quick_exp(x: Any) -> Any:
+    """The driver's own is good enough for f32, but may lose a NaN."""
+    return native("exp({0})", x) if x.itemsize == 4 else np.exp(x)
+
+
 def exp(x: Any) -> Any:
-    return _exp(x, 0)
+    return _exp(x, 0) if x.itemsize == 8 else x if is_nan(x) else _quick_exp(x)
 
 
 def exp2(x: Any) -> Any:
+    if x.itemsize == 4:
+        return x if is_nan(x) else native("exp2({0})", x)
     held = _held(x, 1.5 * _EXP_LIMIT[x.itemsize])
-    n = np.rint(held)
+    n, count = nearest(held)
     r = keep(held - n) * math.log(2)
-    return x if is_nan(x) else scale(keep(1 + keep(r + r * r * polynomial(r, _EXP))), whole(n))
+    return x if is_nan(x) else scale(keep(1 + keep(r + r * r * polynomial(r, _EXP))), count)
 
 
 def expm1(x: Any) -> Any:
@@ -97,10 +113,9 @@ def cosh(x: Any) -> Any:
 
 
 def tanh(x: Any) -> Any:
-    p, n = _exp_parts(2 * at_most(abs(x), 20), 0)
-    unit = power_of_two(n, x)
-    t = keep(p * unit + keep(unit - 1))
-    return x if is_nan(x) else times_sign(quotient(t, t + 2) if t < 2 else 1 - quotient(2, t + 2), x)
+    size = abs(x)
+    near_one = 1 - quotient(2, _quick_exp(2 * size) + 1)
+    return times_sign(near_one if size > 0.6 else size + size * (x * x) * polynomial(x * x, _TANH), x)
 
 
 def _logarithm(x: Any, usual: Any) -> Any:
@@ -200,5 +215,5 @@ def erf(x: Any) -> Any:
     if abs(x) < 1:
         return x * polynomial(x * x, _ERF)
     size = at_most(abs(x), 6)
-    tail = np.exp(-size * size) * polynomial(quotient(size - 2.5, size + 2.5), _ERFC)
+    tail = _quick_exp(-size * size) * polynomial(quotient(size - 2.5, size + 2.5), _ERFC)
     return x if is_nan(x) else times_sign(1 - tail, x)

@@ -23,7 +23,12 @@ from cubenb.compiler.polyfills.bits import (
     size_bits,
     times_sign,
 )
-from cubenb.vocabulary import bitcast, f32, fma, i32, rsqrt
+from cubenb.vocabulary import bitcast, f32, fma, i32
+
+
+def opaque(x: Any) -> Any:
+    """`x`, for the operands that `text.hidden_operand` picks."""
+    return keep(x if x.itemsize > 2 else f32(x))
 
 
 def isnan(x: Any) -> Any:
@@ -56,19 +61,19 @@ def larger(a: Any, b: Any) -> Any:
 
 
 def minimum(a: Any, b: Any) -> Any:
-    return b if (b < a) | is_nan(b) else a
+    return keep(b) if (b < a) | is_nan(b) else a
 
 
 def maximum(a: Any, b: Any) -> Any:
-    return b if (b > a) | is_nan(b) else a
+    return keep(b) if (b > a) | is_nan(b) else a
 
 
 def fmin(a: Any, b: Any) -> Any:
-    return b if (b < a) | is_nan(a) else a
+    return keep(b) if (b < a) | is_nan(a) else a
 
 
 def fmax(a: Any, b: Any) -> Any:
-    return b if (b > a) | is_nan(a) else a
+    return keep(b) if (b > a) | is_nan(a) else a
 
 
 def clamp(x: Any, low: Any, high: Any) -> Any:
@@ -97,22 +102,18 @@ def _fma_is_fused() -> Any:
 
 def divide(a: Any, b: Any) -> Any:
     """GPUs multiply by a rough reciprocal, so that 21 / 7 can fall short of 3. One Newton step mends it."""
-    rough = quotient(a, b)
-    better = fma(fma(-rough, keep(b), a), quotient(1, b), rough)
+    if a.itemsize == 8:
+        return quotient(a, keep(b))  # Only a divisor that is seen to be constant is inverted.
+    shrink = 0.25 if abs(b) > 2.0**125 else 1.0  # Or the reciprocal would be subnormal.
+    a, b = a * shrink, b * shrink
+    divisor = keep(b)
+    rough = quotient(a, divisor)
+    better = fma(fma(-rough, b, a), quotient(1, divisor), rough)
     return better if _fma_is_fused() & is_positive_finite(abs(better)) else rough
 
 
 def reciprocal(x: Any) -> Any:
     return 1 / x
-
-
-def sqrt(x: Any) -> Any:
-    """As in `divide`, one step makes the root of a square exact."""
-    if _fma_is_fused() & (size_bits(x) >= 2**23) & is_positive_finite(x):
-        inverse = rsqrt(x)
-        rough = keep(x * inverse)
-        return fma(fma(-rough, rough, x), 0.5 * inverse, rough)
-    return native("sqrt({0})", x)
 
 
 def inverse_root(x: Any) -> Any:
@@ -141,8 +142,9 @@ def hypot(a: Any, b: Any) -> Any:
 def _digits(x: Any) -> Any:
     """A finite float's size as an integer and the biased exponent that goes with it."""
     fraction = FORMATS[x.itemsize].fraction
-    exponent = max(size_bits(x) >> fraction, 1)
-    return size_bits(x) - ((exponent - 1) << fraction), i32(exponent)
+    bits = size_bits(keep(x))  # NVIDIA's compiler gets an f64 wrong here if it sees a constant.
+    exponent = max(i32(bits >> fraction), 1)
+    return bits - (type(bits)(exponent - 1) << fraction), exponent
 
 
 def _modulo(a: Any, b: Any) -> Any:
@@ -183,8 +185,9 @@ def float_remainder(a: Any, b: Any) -> Any:
 
 def float_floor_divide(a: Any, b: Any) -> Any:
     """The steps that Python takes, so that it rounds as Python does."""
+    b = keep(b)
     rest = np.fmod(a, b)
-    near = keep((a if b == 0 else keep(a - rest)) / b)
+    near = keep((a if b == 0 else keep(keep(a) - rest)) / b)
     near = keep(near - 1 if (rest != 0) & (has_minus(rest) != has_minus(b)) else near)
     below = keep(np.floor(near))
     return times_sign(times_sign(abs(below + 1 if near - below > 0.5 else below), a), b)

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cubenb.compiler import ir
-from cubenb.compiler.operations import HIDDEN
-from cubenb.dtypes import BOOL, F16, F32, F64, I32, DType
+from cubenb.dtypes import BOOL, F16, F64, I32, DType
 
 ATOM, UNARY, PRODUCT, SUM, OTHER = range(5)
 _LEVELS = {"*": PRODUCT, "/": PRODUCT, "%": PRODUCT, "+": SUM, "-": SUM}
@@ -51,11 +50,24 @@ def opaque(constant: ir.Const) -> Code:
     return Code(f"f16({single})" if constant.dtype is F16 else single)
 
 
-def hidden(code: Code, dtype: DType) -> Code:
-    """A float that the driver can't match with any other, so that it can't take `x - x` for 0."""
-    if dtype is F16:
-        return fill("f16({0})", hidden(fill("f32({0})", code), F32))
-    return fill(HIDDEN.replace("{T}", dtype.name).replace("{U}", f"u{dtype.bits}"), code)
+def hidden_operand(statement: ir.Compute, orderings: set[ir.Value]) -> int | None:
+    """The place of an operand that the driver must not recognise, or it would simplify wrongly.
+
+    Drivers take `x * 0` and `x - x` for 0, `0 - x` for `-x`, and `a if a < b else b` for their own minimum.
+    `orderings` gathers the results of float comparisons, for the sake of the last.
+    """
+    name, args = statement.operation.name, statement.args
+    if args[-1].dtype.kind != "f":
+        return None
+    if name in ("less", "less_equal", "greater", "greater_equal"):
+        orderings.add(statement.result)
+    elif name == "select" and args[0] in orderings:
+        return 2 if type(args[2]) is ir.Const else 1
+    elif name == "subtract" and args[0] is args[1]:
+        return 1
+    elif name in ("add", "subtract", "multiply", "fma"):
+        return next((k for k, arg in enumerate(args) if type(arg) is ir.Const and arg.value == 0), None)
+    return None
 
 
 def zero(dtype: DType) -> str:
