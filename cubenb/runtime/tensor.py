@@ -308,6 +308,8 @@ def _new(shape: tuple[int, ...], dtype: np.dtype, client: Client | None, zeroed:
 
 def tensor(data: Any, dtype: Any = None, client: Client | None = None) -> Tensor:
     """Copy data to a device. An array keeps its dtype, and Python numbers become f32 or i32."""
+    if client is None and type(data) is Tensor:
+        client = data.client
     array = hostdata.as_new_contents(data, dtype)
     made = _new(array.shape, array.dtype, client, zeroed=False)
     if array.size:

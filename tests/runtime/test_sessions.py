@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
+    invariant,
     precondition,
     rule,
     run_state_machine_as_test,
@@ -75,8 +76,11 @@ class Session(RuleBasedStateMachine):
         self.views, self.failures, self.sizes = [], [], itertools.count(1)
 
     def pick(self, number):
-        Session.steps += 1
         return self.views[number % len(self.views)]
+
+    @invariant()
+    def count(self):
+        Session.steps += 1
 
     @initialize()
     def start(self):
@@ -198,9 +202,10 @@ class Session(RuleBasedStateMachine):
 
 def test_a_read_succeeds_exactly_when_the_model_says(client):
     gc.collect()
+    Session.steps = 0
     before = client.memory_used
     sessions = int(os.environ.get("CUBENB_SESSIONS", 60))
     run_state_machine_as_test(Session, settings=settings(max_examples=sessions, stateful_step_count=50))
     gc.collect()
     assert client.memory_used <= before
-    print(f"{Session.steps} steps on tensors")
+    print(f"{Session.steps} steps")

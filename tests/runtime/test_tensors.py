@@ -149,6 +149,11 @@ def test_a_tensor_too_large_to_bind_raises_at_once(client):
     assert caught.value.resource == "max_binding_bytes"
 
 
+def test_a_copy_of_a_tensor_stays_on_its_client(client):
+    held = cb.client(limits=client.limits)
+    assert cb.tensor(cb.zeros(4, client=held)[::2]).client is held
+
+
 def test_tensors_copy_pickle_and_compare_by_contents(client):
     tensor = cb.tensor([1, 2, 3])
     for other in (copy.copy(tensor), pickle.loads(pickle.dumps(tensor))):
