@@ -20,6 +20,7 @@ MAX_PANELS = 5
 """The most panels at the end of one cell. Further failures get a line each."""
 
 _PACKAGE = Path(__file__).parents[1]
+_PLUMBING = frozenset({"IPython", "ipywidgets", "traitlets"})
 _RESET_MARK = "_cubenb_views"
 
 
@@ -73,7 +74,7 @@ class Hooks:
         lines = []
         for frame in traceback.extract_tb(start):
             path, code = Path(frame.filename), frame.line or ""
-            if _PACKAGE in path.parents or "IPython" in path.parts or "run_cell_magic(" in code:
+            if _PACKAGE in path.parents or not _PLUMBING.isdisjoint(path.parts) or "run_cell_magic(" in code:
                 continue
             label = " ".join(self.shell.compile.format_code_name(frame.filename) or (frame.filename,))
             lines.append(f"{label}, line {frame.lineno}: {code}")

@@ -78,7 +78,7 @@ class CubenbView extends HTMLElement {
   }
 
   wake() {
-    this.toggleAttribute("data-live", Boolean(this.host));
+    this.toggleAttribute("data-live", Boolean(this.host?.channel.comm_live));
     this.toggleAttribute("data-replaced", hosts.has(this.dataset.standsInFor));
     // Without this, JupyterLab takes arrow keys and letters as commands for the notebook.
     this.dataset.lmSuppressShortcuts = "true";
@@ -105,7 +105,7 @@ class CubenbView extends HTMLElement {
     if (this.busy || !this.waiting.length) return;
     this.busy = true;
     this.host.asking.set(this.address, this);
-    this.host.model.send({ address: this.address, actions: this.waiting.splice(0) });
+    this.host.channel.send({ address: this.address, actions: this.waiting.splice(0) });
   }
 
   receive({ html, gone }) {
@@ -189,29 +189,32 @@ function wakeAll() {
   document.querySelectorAll("cubenb-view").forEach((view) => view.wake());
 }
 
-function initialize({ model }) {
+async function initialize({ model }) {
   const key = model.get("key");
+  const channel = await model.widget_manager.get_model(key);
   const asking = new Map();
   const retire = () => hosts.delete(key) && wakeAll();
-  hosts.set(key, { model, asking });
-  model.on("msg:custom", (reply) => {
+  hosts.set(key, { channel, asking });
+  channel.on("msg:custom", (reply) => {
     const view = asking.get(reply.address);
     asking.delete(reply.address);
     view?.receive(reply);
   });
-  model.on("comm_live_update", retire);
+  channel.on("comm_live_update", wakeAll);
+  channel.on("destroy", retire);
   wakeAll();
-  return retire;
 }
 
-function render({ model, el }) {
+async function render({ model, el }) {
+  const channel = await model.widget_manager.get_model(model.get("key"));
   const view = document.createElement("cubenb-view");
   view.className = "cnb tex2jax_ignore mathjax_ignore";
   view.dataset.address = model.get("key");
-  const draw = () => view.draw(model.get("html"));
-  model.on("change:html", draw);
+  const draw = () => view.draw(channel.get("html"));
+  channel.on("change:html", draw);
   el.append(view);
   draw();
+  return () => channel.off("change:html", draw);
 }
 
 export default { initialize, render };

@@ -10,11 +10,21 @@ import uuid
 from typing import Any
 
 import anywidget
+import ipywidgets
 import traitlets
 
 from cubenb.errors import CubeError
 from cubenb.notebook import keeper, rendering
 from cubenb.notebook.views.base import View, view_of
+
+
+class Channel(ipywidgets.Widget):
+    """What a host and its script say to each other goes through this plain widget.
+
+    An anywidget whose script takes two seconds to load, as on a busy page, never again hears from the kernel.
+    """
+
+    html = traitlets.Unicode().tag(sync=True)
 
 
 class Host(anywidget.AnyWidget):
@@ -24,16 +34,15 @@ class Host(anywidget.AnyWidget):
     _css = str(rendering.styles())
 
     key = traitlets.Unicode().tag(sync=True)
-    html = traitlets.Unicode().tag(sync=True)
+    """The channel's model id."""
 
     def __init__(self, view: View | None = None) -> None:
         self.views: dict[str, View] = {}
-        key = uuid.uuid4().hex[:12]
+        self.channel = Channel(html="" if view is None else view.html())
+        self.channel.on_msg(self._answer)
+        super().__init__(key=self.channel.model_id)
         if view is not None:
-            self.views[key] = view
-        super().__init__(key=key, html="" if view is None else view.html())
-        self.on_msg(self._answer)
-        if view is not None:
+            self.views[self.key] = view
             keeper.keep(self.close, view.held_bytes)
 
     @property
@@ -44,7 +53,7 @@ class Host(anywidget.AnyWidget):
     @view.setter
     def view(self, view: View) -> None:
         self.views[self.key] = view
-        self.html = view.html()
+        self.channel.html = view.html()
 
     def adopt(self, view: View) -> str:
         """Serve a view until its cell is run again, and return the address for its HTML."""
@@ -59,6 +68,7 @@ class Host(anywidget.AnyWidget):
     def close(self) -> None:
         if self.comm is not None:
             self.layout.close()
+            self.channel.close()
         self.views.clear()
         super().close()
 
@@ -78,7 +88,7 @@ class Host(anywidget.AnyWidget):
         except CubeError as error:
             reply["html"] = view_of(error).html()
         finally:
-            self.send(reply)
+            self.channel.send(reply)
 
 
 _shared: Host | None = None

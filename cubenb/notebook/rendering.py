@@ -98,4 +98,5 @@ def styles(html: str | None = None) -> Markup:
     """`base.css`, and each `NAME.css` for which the HTML has a class `cnb-NAME`. With no HTML, all."""
     sheets = _sheets()
     wanted = [name for name in sheets if name != "base" and (html is None or f"cnb-{name}" in html)]
-    return Markup("".join(sheets[name] for name in ("base", *wanted)))
+    # Nested in `div`, a view's rules outweigh the copies of base.css that later outputs bring.
+    return Markup(sheets["base"] + "".join(f"div{{{sheets[name]}}}" for name in wanted))

@@ -107,7 +107,7 @@ class LimitExplorer(Explorer):
         amounts = self.shared_bytes.value, self.bindings.value, self.buffer_bytes.value
         own = self.device.value == OWN
         self._own_panel.layout.display = None if own else "none"
-        self._result.html = ""
+        self._result.channel.html = ""
         demand = Demand((cubes, 1, 1), (x, y, z), *amounts, folds=self.fold.value)
         return LimitsView(demand, self._devices | ({OWN: self._own} if own else {}), self.device.value)
 

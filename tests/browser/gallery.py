@@ -56,9 +56,18 @@ def smooth(x: Tensor[i32]):
         x[i] = tile[i] + tile[i - 1]
 
 smooth[1, 12].trace(np.arange(1, 13, dtype="i4"))""",
+    "tiles": """%%cube -q
+def transpose(x: Tensor[i32, 2], out: Tensor[i32, 2]):
+    tile = shared_array((4, 4), i32)
+    row, col = UNIT_POS_Y, UNIT_POS_X
+    tile[row, col] = x[ABSOLUTE_POS_Y, ABSOLUTE_POS_X]
+    sync_cube()
+    out[4 * CUBE_POS_X + row, 4 * CUBE_POS_Y + col] = tile[col, row]
+
+transpose[(2, 2), (4, 4)].trace(np.arange(64, dtype="i4").reshape(8, 8), np.zeros((8, 8), "i4"))""",
     "geometry": "cb.widgets.GeometryExplorer((100, 60), (16, 8))",
     "limits": "cb.widgets.LimitExplorer()",
-    "benchmark": """n = 2**20
+    "benchmark": """n = 2**16
 big_x, big_y = cb.zeros(n), cb.zeros(n)
 %cube_time --flops 2*n axpy.over(n)(2.0, big_x, big_y)""",
     "tuning": """@cb.autotune(cube_dim=[4, 16, 64, 256, 4096])

@@ -145,11 +145,12 @@ class Notebook:
     def resize(self, width):
         self.page.set_viewport_size({"width": width, "height": 1500})
 
-    def reload(self, restart=False):
-        """Save, and open the page again, with the same kernel or with a fresh one."""
+    def restart(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+
+    def reload(self):
+        """Save, and open the page again."""
         self.command("docmanager:save")
-        if restart:
-            self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
         self.page.reload()
         self._wait_for_kernel()
 

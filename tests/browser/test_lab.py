@@ -8,6 +8,12 @@ from playwright.sync_api import expect
 from tests.browser.gallery import CELLS, NUMBER
 
 expect.set_options(timeout=30_000)
+SLOW_LOAD = "[anywidget] Failed to initialize model"
+"""What anywidget logs when a script takes two seconds to load. The views work regardless."""
+EVERY_LOAD_IS_SLOW = """{
+    const usual = AbortSignal.timeout.bind(AbortSignal);
+    AbortSignal.timeout = (ms) => usual(ms === 2000 ? 0 : ms);
+}"""
 SPARE = NUMBER["source-error"] + 1
 
 
@@ -23,7 +29,7 @@ def opened(lab):
 def notebook(opened):
     yield opened
     errors, opened.errors[:] = list(opened.errors), []
-    assert errors == []
+    assert [error for error in errors if SLOW_LOAD not in error] == []
     assert [url for url in opened.requests if not re.match(r"(blob:)?http://127\.0\.0\.1:|data:", url)] == []
 
 
@@ -163,13 +169,21 @@ def test_views_follow_the_theme_and_fit_a_narrow_window(notebook):
     notebook.resize(1240)
 
 
-def test_views_live_through_a_reload_and_still_read_without_their_kernel(notebook):
+def test_views_live_through_a_slow_reload_and_still_read_without_their_kernel(notebook):
     notebook.run(SPARE + 1, "pass")
+    notebook.page.add_init_script(EVERY_LOAD_IS_SLOW)
     notebook.reload()
     live(notebook, "race").get_by_label("Step back").click()
     expect(live(notebook, "race").locator(".wires .clash")).to_have_count(0)
 
-    notebook.reload(restart=True)
+    limits = notebook.output(NUMBER["limits"])
+    limits.locator(".cnb-explorer-amount:has-text('Buffers') .noUi-handle").press("ArrowRight")
+    expect(limits.locator(".cnb-explorer [data-resource=max_bindings] td").first).to_have_text("4")
+
+    notebook.restart()
+    expect(notebook.page.locator("cubenb-view[data-live]")).to_have_count(0)
+    expect(limits.locator(".cnb-limits:visible")).to_have_count(1)
+    notebook.reload()
     for name, text in ("trace", "block_sum"), ("limits", "Apple Silicon"), ("geometry", "ABSOLUTE_POS"):
         output = notebook.output(NUMBER[name])
         expect(output.locator(".cnb-card:visible")).to_contain_text(text)

@@ -42,7 +42,7 @@ class Notebook:
         if result.result is not None:
             bundles.append(self.shell.display_formatter.format(result.result)[0])
         error = result.error_before_exec or result.error_in_exec
-        assert (error is not None) == fails, captured.stdout + captured.stderr
+        assert fails in (None, error is not None), captured.stdout + captured.stderr
         return Ran(error, result.result, bundles, captured.stdout + captured.stderr)
 
 

@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import cloudpickle
 import numpy as np
@@ -67,7 +68,9 @@ def test_a_cell_as_people_type_it_runs(notebook, cell):
 def test_an_error_points_at_the_line_as_typed(notebook, cell):
     cell = cell.replace("*= 2", "*= nowhere")
     lines = cell.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    span = notebook.run(cell, fails=True).error.span
+    ran = notebook.run(cell, fails=None)  # IPython 8's %%time shows an error and then swallows it.
+    span = sys.last_value.span
+    assert "SourceError" in ran.text
     assert "nowhere" in lines[span.line - 1]
     assert span.text[span.column : span.end_column] == "nowhere"
 

@@ -254,12 +254,12 @@ def test_a_trace_with_no_accesses_still_shows_what_was_printed(count):
 
 def test_the_host_always_replies(monkeypatch):
     host, replies = live.Host(), []
-    monkeypatch.setattr(host, "send", replies.append)
+    monkeypatch.setattr(host.channel, "send", replies.append)
     tensor = cb.zeros(2**22)
     address = host.adopt(cb.show(tensor))
 
     def ask(address, *actions):
-        host._handle_custom_msg({"address": address, "actions": actions}, [])
+        host.channel._handle_custom_msg({"address": address, "actions": actions}, [])
         return replies.pop()
 
     assert 'value="5:9"' in ask(address, ["index", "1:3"], ["index", "5:9"])["html"]

@@ -20,6 +20,7 @@ CAPTION_MARGIN = 96
 MAX_CELLS = 256
 MAX_ARRAYS = 6
 MAX_WIRES = 96
+MAX_WIRES_OVER_GRIDS = 8
 
 
 class Square(NamedTuple):
@@ -177,30 +178,34 @@ class Diagram:
         classes += " followed" * (key in self._followed)
         board.squares.append(Square(*board.corner(slot, self.side), key, classes, text if fits else ""))
 
+    @property
+    def wired_unit(self) -> int | None:
+        """The one unit whose wires are drawn, if those of all would be a tangle."""
+        units = self._timeline.unit[self._rows]
+        tangled = len(units) > (MAX_WIRES if self.stacked else MAX_WIRES_OVER_GRIDS)
+        return int(units[0]) if tangled and units.min() < units.max() else None
+
     def wires(self) -> Iterator[tuple[str, str]]:
-        """The kind and the path of each access, unless there are too many to tell apart."""
-        timeline, half = self._timeline, self.side // 2
-        for row in self._rows.tolist() if self.wired else ():
+        """The kind and the path of each access."""
+        timeline, rows, half = self._timeline, self._rows, self.side // 2 - 1
+        if (only := self.wired_unit) is not None:
+            rows = rows[timeline.unit[rows] == only]
+        for row in rows[:MAX_WIRES].tolist():
             board = self._arrays.get(timeline.array[row])
             unit, element = int(timeline.unit[row]), int(timeline.element[row])
             if board is None or unit not in self.units.slots or element not in board.slots:
                 continue
             x, y = self.units.corner(self.units.slots[unit], self.side)
             to_x, to_y = board.corner(board.slots[element], self.side)
-            edge = int(math.copysign(half - 1, to_y - y))
-            kind = KINDS[timeline.kind[row]]
-            shift = (
-                half
-                - 1
-                + (3 if kind != "read" else -3 if self.side > 20 else 0) * (to_y > y and not self._clash)
-            )
-            x, y, to_x, to_y = x + shift, y + half - 1 + edge, to_x + shift, to_y + half - 1 - edge
-            middle = (y + to_y) // 2
-            yield "clash" if self._clash else kind, f"M{x} {y}C{x} {middle} {to_x} {middle} {to_x} {to_y}"
-
-    @property
-    def wired(self) -> bool:
-        return len(self._rows) <= MAX_WIRES
+            kind = "clash" if self._clash else KINDS[timeline.kind[row]]
+            shift = half + {"read": -2, "write": 2}.get(kind, 0) * (to_y >= y)
+            x, to_x = x + shift, to_x + shift
+            if board.y == self.units.y:  # Side by side: an arch from top to top.
+                middle = min(y, to_y) - 2 * self.side
+            else:
+                y, to_y = y + 2 * half * (to_y > y), to_y + 2 * half * (to_y < y)
+                middle = (y + to_y) // 2
+            yield kind, f"M{x} {y}C{x} {middle} {to_x} {middle} {to_x} {to_y}"
 
 
 def _describe(array: TracedArray) -> str:
