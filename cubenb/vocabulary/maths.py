@@ -18,6 +18,18 @@ def erf(x: Any) -> Any:
     return np.vectorize(math.erf, otypes=[np.result_type(x, 1.0)])(x)[()]
 
 
+def erfc(x: Any) -> Any:
+    """`1 - erf(x)`, with all its digits for a large `x`."""
+    return np.vectorize(math.erfc, otypes=[np.result_type(x, 1.0)])(x)[()]
+
+
+def isqrt(n: Any) -> Any:
+    """The square root of an integer, rounded down; 0 for a negative one."""
+    n = np.maximum(n, 0)
+    root = np.minimum(np.sqrt(n.astype(np.float64)), 2**32 - 1).astype(np.uint64)
+    return (root - (root * root > n.astype(np.uint64))).astype(n.dtype)
+
+
 def rsqrt(x: Any) -> Any:
     """`1 / sqrt(x)`."""
     return 1 / np.sqrt(x)

@@ -111,3 +111,31 @@ def test_conditions_on_nan(real):
         wanted = np.array([list(map(function, a, b)) for function in functions], real)
     wrong = (got != wanted) & ~(np.isnan(got) & np.isnan(wanted))
     assert not wrong.any(), [(int(k), float(a[i]), float(b[i])) for k, i in np.argwhere(wrong)]
+
+
+@cube
+def kahan_sum(x, out):
+    total, lost = x[0] * 0, x[0] * 0
+    for value in x:
+        term = value - lost
+        larger = total + term
+        lost = (larger - total) - term
+        total = larger
+    out[0] = total
+
+
+def test_a_kahan_sum_keeps_its_digits(real):
+    x, out = np.array([1] + [np.finfo(real).eps / 4] * 1000, real), np.zeros(1, real)
+    kahan_sum[1, 1](x, out)
+    assert out[0] == 1 + 250 * np.finfo(real).eps
+
+
+def test_terms_that_cancel_are_rounded_first(real):
+    functions = (
+        lambda a, b: (a + b) - b,
+        lambda a, b: (a + 1e20) - 1e20,
+        lambda a, b: (a - b) + b,
+        lambda a, b: b - (b - a),
+        lambda a, b: a + 1e20 + -1e20,
+    )
+    assert_equal(computed(real, [1], 1e20, *functions), [[0]] * 5)

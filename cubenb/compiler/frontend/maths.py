@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -24,6 +25,7 @@ from cubenb.compiler.frontend.values import (
     Argument,
     Dynamic,
     Record,
+    View,
     describe,
     is_comptime,
     is_number,
@@ -59,6 +61,9 @@ def _cast_handler(dtype: DType) -> Callable[..., Any]:
 FUNCTIONS.update({function: _row_handler(row) for function, row in BY_FUNCTION.items()})
 FUNCTIONS.update({dtype.numpy.type: _cast_handler(dtype) for dtype in ALL})
 FUNCTIONS[pow] = FUNCTIONS[np.power]
+FUNCTIONS[np.deg2rad] = FUNCTIONS[np.radians]
+FUNCTIONS[np.rad2deg] = FUNCTIONS[np.degrees]
+FUNCTIONS[np.fix] = FUNCTIONS[np.trunc]
 
 
 def _is_weak_constant(value: Any) -> bool:
@@ -96,9 +101,12 @@ def _float(ctx: Context, value: Any = 0.0, /) -> Any:
     return lanewise(ctx, convert, as_numeric(ctx, value))
 
 
+def _is_float(ctx: Context, value: Any) -> bool:
+    return type_of(ctx, (sequence(ctx, value) or [value])[0]).dtype.kind == "f"
+
+
 def _whole(ctx: Context, rounding: str, value: Any) -> Any:
-    is_float = type_of(ctx, (sequence(ctx, value) or [value])[0]).dtype.kind == "f"
-    return _int(ctx, apply(ctx, rounding, value) if is_float else value)
+    return _int(ctx, apply(ctx, rounding, value) if _is_float(ctx, value) else value)
 
 
 def _rounding(name: str) -> None:
@@ -122,7 +130,7 @@ def _numpy_round(ctx: Context, a: Any, decimals: Any = 0) -> Any:
         raise ctx.error(
             "the number of digits must be a small comptime integer", "Write it as in round(x, 2)."
         )
-    is_float = type_of(ctx, (sequence(ctx, a) or [a])[0]).dtype.kind == "f"
+    is_float = _is_float(ctx, a)
     if not is_float and decimals < 0:
         raise ctx.error("a kernel can't round an integer to tens", "Use // and *.")
     if not is_float or decimals == 0:
@@ -142,6 +150,50 @@ def _real(ctx: Context, value: Any) -> Any:
 @implements(math.pow)
 def _real_power(ctx: Context, x: Any, y: Any, /) -> Any:
     return apply(ctx, "power", _real(ctx, x), y)
+
+
+@implements(math.fmod)
+def _real_fmod(ctx: Context, x: Any, y: Any, /) -> Any:
+    return apply(ctx, "fmod", _real(ctx, x), y)
+
+
+@implements(np.reciprocal)
+def _reciprocal(ctx: Context, x: Any, /) -> Any:
+    if not _is_float(ctx, x):
+        raise ctx.error("NumPy's reciprocal() of an integer is cut to an integer", "Write 1 / x.")
+    return apply(ctx, "reciprocal", x)
+
+
+@implements(math.modf)
+def _modf(ctx: Context, x: Any, /) -> tuple[Any, Any]:
+    x = _real(ctx, x)
+    fraction = select(ctx, apply(ctx, "isinf", x), 0, apply(ctx, "fmod", x, 1))
+    return apply(ctx, "copysign", fraction, x), apply(ctx, "trunc", x)
+
+
+@implements(math.gcd)
+def _gcd(ctx: Context, *integers: Any) -> Any:
+    if all(map(_is_weak_constant, integers)):
+        return in_python(ctx, math.gcd, *integers)
+    return functools.reduce(partial(apply, ctx, "gcd"), integers[1:] or [0], integers[0])
+
+
+@implements(math.isqrt)
+def _isqrt(ctx: Context, n: Any, /) -> Any:
+    if _is_weak_constant(n):
+        return in_python(ctx, math.isqrt, n)
+    type_of(ctx, n)
+    is_natural = apply(ctx, "greater_equal", n, 0)
+    ctx.check(is_natural, "assertion", "isqrt() was given a negative number", "Test the number first.")
+    return apply(ctx, "isqrt", n)
+
+
+@implements(np.clip)
+def _clip(ctx: Context, a: Any, a_min: Any = None, a_max: Any = None) -> Any:
+    if a_min is not None and a_max is not None:
+        return FUNCTIONS[vocabulary.clamp](ctx, a, a_min, a_max)
+    a = a if a_min is None else apply(ctx, "maximum", a, a_min)
+    return a if a_max is None else apply(ctx, "minimum", a, a_max)
 
 
 @implements(math.log)
@@ -198,8 +250,17 @@ def _vector(ctx: Context, kind: Any, *lanes: Any) -> Record:
     return Record(Vector, tuple(cast(ctx, item, element[0]) for item in items) * (kind.width // len(items)))
 
 
+def _matched(ctx: Context, a: Any, b: Any) -> tuple[Any, Any]:
+    """Two rows, once it is checked that they are as long as each other."""
+    matches = apply(ctx, "equal", call(ctx, len, [a]), call(ctx, len, [b]))
+    ctx.check(matches, "assertion", "dot() was given rows of different lengths", "Slice the longer one.")
+    return a, b
+
+
 @implements(np.dot)
 def _dot(ctx: Context, a: Any, b: Any, /) -> Any:
+    if isinstance(a, View) or isinstance(b, View):
+        return call(ctx, sum, [call(ctx, map, [operator.mul, *_matched(ctx, a, b)])])
     a, b = as_numeric(ctx, a), as_numeric(ctx, b)
     products = apply(ctx, "multiply", a, b)
     return call(ctx, sum, [products]) if is_vector(a) and is_vector(b) else products

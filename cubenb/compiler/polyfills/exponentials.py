@@ -40,8 +40,11 @@ _ERF = fit(series(lambda n: (-1) ** n * 2 / math.pi**0.5 / math.factorial(n) / (
 
 
 def _scaled_erfc(t: float) -> float:
-    x = 2.5 * (1 + t) / (1 - t)
-    return math.erfc(x) * math.exp(x * x)
+    """`erfc(x) * exp(x**2) * x` at `t = (x - 3) / (x + 3)`, from Laplace's continued fraction."""
+    x = rest = 3 * (1 + t) / (1 - t)
+    for k in range(12 + int(240 / x / x), 0, -1):
+        rest = x + k / 2 / rest
+    return x / rest / math.sqrt(math.pi)
 
 
 def _tanh_excess(square: float) -> float:
@@ -53,7 +56,7 @@ def _tanh_excess(square: float) -> float:
 
 
 _TANH = fit(_tanh_excess, 0, 0.36, 5, 11)
-_ERFC = fit(_scaled_erfc, -0.43, 0.42, 7, 14)
+_ERFC = fit(_scaled_erfc, -0.72, 0.81, 11, 23)
 
 
 def _held(x: Any, limit: Any) -> Any:
@@ -211,9 +214,23 @@ def float_power(base: Any, exponent: Any) -> Any:
     return times_sign(size, base) if is_odd else size
 
 
+def _erfc_factor(x: Any) -> Any:
+    """`erfc(x) * exp(x**2)`, for an `x` from 0.5 to 28."""
+    return quotient(polynomial(quotient(x - 3, x + 3), _ERFC), x)
+
+
 def erf(x: Any) -> Any:
     if abs(x) < 1:
         return x * polynomial(x * x, _ERF)
     size = at_most(abs(x), 6)
-    tail = _quick_exp(-size * size) * polynomial(quotient(size - 2.5, size + 2.5), _ERFC)
-    return x if is_nan(x) else times_sign(1 - tail, x)
+    return x if is_nan(x) else times_sign(1 - _quick_exp(-size * size) * _erfc_factor(size), x)
+
+
+def erfc(x: Any) -> Any:
+    if abs(x) < 0.5:
+        return 1 - x * polynomial(x * x, _ERF)
+    size = at_most(abs(x), _EXP_LIMIT[x.itemsize] ** 0.5)
+    high = shorten(size)
+    p, n = _exp_parts(keep(-high * high), keep(keep(high - size) * (high + size)))
+    tail = scale(keep(keep(1 + p) * _erfc_factor(size)), n)
+    return x if is_nan(x) else 2 - tail if x < 0 else tail

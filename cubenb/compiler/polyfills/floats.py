@@ -27,7 +27,7 @@ from cubenb.vocabulary import bitcast, f32, fma, i32
 
 
 def opaque(x: Any) -> Any:
-    """`x`, for the operands that `text.hidden_operand` picks."""
+    """`x`, for the operands that `wgsl.folding` picks."""
     return keep(x if x.itemsize > 2 else f32(x))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cubenb.compiler.operations import native
-from cubenb.vocabulary import comptime, i32, maths, u32, u64
+from cubenb.vocabulary import comptime, f32, i32, maths, u32, u64
 
 
 def range_length(start: Any, stop: Any, step: Any) -> Any:
@@ -28,6 +28,27 @@ def floor_divide(a: Any, b: Any) -> Any:
 def remainder(a: Any, b: Any) -> Any:
     rest = a - native("{0} / {1}", a, b) * b
     return 0 if b == 0 else rest + b if (rest != 0) & ((rest ^ b) < 0) else rest
+
+
+def truncated_remainder(a: Any, b: Any) -> Any:
+    return 0 if b == 0 else a - native("{0} / {1}", a, b) * b
+
+
+def gcd(a: Any, b: Any) -> Any:
+    unsigned = u32 if a.itemsize == 4 else u64
+    x, y = unsigned(abs(a)), unsigned(abs(b))
+    while y != 0:
+        x, y = y, native("{0} % {1}", x, y)
+    return type(a)(x)
+
+
+def isqrt(n: Any) -> Any:
+    """An f32 root, made good by a step of Newton's method for every 32 bits, is right or one too large."""
+    x = (u32 if n.itemsize == 4 else u64)(max(n, 1))
+    root = type(x)(np.sqrt(f32(x)))
+    for _ in (1, 2)[: n.itemsize // 4]:
+        root = (root + native("{0} / {1}", x, root)) >> 1
+    return type(n)(root - (root > native("{0} / {1}", x, root))) if n > 0 else 0
 
 
 def power(base: Any, exponent: Any) -> Any:

@@ -50,26 +50,6 @@ def opaque(constant: ir.Const) -> Code:
     return Code(f"f16({single})" if constant.dtype is F16 else single)
 
 
-def hidden_operand(statement: ir.Compute, orderings: set[ir.Value]) -> int | None:
-    """The place of an operand that the driver must not recognise, or it would simplify wrongly.
-
-    Drivers take `x * 0` and `x - x` for 0, `0 - x` for `-x`, and `a if a < b else b` for their own minimum.
-    `orderings` gathers the results of float comparisons, for the sake of the last.
-    """
-    name, args = statement.operation.name, statement.args
-    if args[-1].dtype.kind != "f":
-        return None
-    if name in ("less", "less_equal", "greater", "greater_equal"):
-        orderings.add(statement.result)
-    elif name == "select" and args[0] in orderings:
-        return 2 if type(args[2]) is ir.Const else 1
-    elif name == "subtract" and args[0] is args[1]:
-        return 1
-    elif name in ("add", "subtract", "multiply", "fma"):
-        return next((k for k, arg in enumerate(args) if type(arg) is ir.Const and arg.value == 0), None)
-    return None
-
-
 def zero(dtype: DType) -> str:
     return literal(ir.constant(dtype, 0)).text
 

@@ -1,0 +1,57 @@
+"""Finding the float operations that drivers would simplify as if floats were real numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from cubenb.compiler import ir
+
+MAX_TERMS = 8
+"""A longer sum counts as one term, which keeps the search linear."""
+
+Terms = frozenset[tuple[Hashable, bool]]
+"""What a sum is made of, each with whether it is subtracted."""
+
+
+def _negated(terms: Terms) -> Terms:
+    return frozenset((term, not minus) for term, minus in terms)
+
+
+class FoldingWatch:
+    """Drivers take `x * 0` for 0, `0 - x` for `-x`, `(a + b) - a` for `b`, which undoes a Kahan sum, and
+    `a if a < b else b` for their own minimum, which loses NaN. Hiding one operand stops each of these.
+    """
+
+    def __init__(self) -> None:
+        self._orderings: set[ir.Value] = set()
+        self._sums: dict[ir.Value, Terms] = {}
+
+    def operand_to_hide(self, statement: ir.Compute) -> int | None:
+        """Its place, if there is one. Statements must come in their order."""
+        name, args = statement.operation.name, statement.args
+        if args[-1].dtype.kind != "f":
+            return None
+        if name in ("less", "less_equal", "greater", "greater_equal"):
+            self._orderings.add(statement.result)
+        elif name == "copy":
+            self._sums[statement.result] = self._terms(args[0])
+        elif name == "select" and args[0] in self._orderings:
+            return 2 if type(args[2]) is ir.Const else 1
+        elif name in ("add", "subtract") and self._cancels(statement):
+            return int(len(self._terms(args[1])) > len(self._terms(args[0])))
+        elif name in ("add", "subtract", "multiply", "fma"):
+            return next((k for k, arg in enumerate(args) if type(arg) is ir.Const and arg.value == 0), None)
+        return None
+
+    def _terms(self, value: ir.Value) -> Terms:
+        if type(value) is ir.Const:
+            return frozenset([(abs(value.value), value.value < 0)])
+        return self._sums.get(value) or frozenset([(value, False)])
+
+    def _cancels(self, statement: ir.Compute) -> bool:
+        """Note the terms of a sum or difference, and say whether one of them is both added and subtracted."""
+        left, right = map(self._terms, statement.args)
+        right = _negated(right) if statement.operation.name == "subtract" else right
+        if len(left | right) <= MAX_TERMS:
+            self._sums[statement.result] = left | right
+        return not left.isdisjoint(_negated(right))
