@@ -60,7 +60,10 @@ class Captures:
         self._tests: dict[Any, str] = {}
         self._scope: dict[str, Any] = {"fingerprint": _fingerprint}
         self._code_inside: dict[int, list[Any]] = {}
-        self._reached: set[tuple[str, frozenset[str]]] = set()
+        self._reached: dict[int, Any] = {}
+        self._modules: list[ModuleType] = []
+        self._named: set[str] = set()
+        """Every name in the code that was reached. Of a module, only these can be read."""
 
     def watch_global(self, namespace: Mapping[str, Any], name: str) -> None:
         """Depend on a global, or on there being none to hide a builtin."""
@@ -101,16 +104,15 @@ class Captures:
 
     def watch_reachable(self, value: Any, names: frozenset[str] = frozenset()) -> None:
         """Depend on all that plain Python could read from a value, given the attributes that it names."""
-        pending = [(value, names)]
+        self._named |= names
+        pending = [value]
         while pending:
-            value, names = pending.pop()
-            if isinstance(value, _IMMUTABLE) or is_library(value):
-                continue
-            if (key := (self._hold(value), names)) not in self._reached:
-                self._reached.add(key)
-                if isinstance(value, FunctionType):
-                    names = frozenset(name for code in nested_code(value.__code__) for name in code.co_names)
-                pending += [(inner, names) for inner in self._watch_parts(value, names)]
+            value = pending.pop()
+            if id(value) not in self._reached and not isinstance(value, _IMMUTABLE) and not is_library(value):
+                self._reached[id(value)] = value
+                pending += self._watch_parts(value)
+            if not pending:
+                pending += self._watch_modules()
 
     @functools.cached_property
     def unchanged(self) -> Callable[[], bool]:
@@ -119,14 +121,12 @@ class Captures:
         exec(f"def unchanged():\n try: return {test}\n except Exception: return False", self._scope)
         return self._scope["unchanged"]
 
-    def _watch_parts(self, value: Any, names: frozenset[str]) -> Iterator[Any]:
+    def _watch_parts(self, value: Any) -> Iterator[Any]:
         """Watch what a value refers to directly, and give each such thing."""
         if isinstance(value, FunctionType):
-            yield from self._watch_function(value, names)
+            yield from self._watch_function(value)
         elif isinstance(value, ModuleType):
-            for name in vars(value).keys() & names:
-                self.watch_attribute(value, name, vars(value)[name])
-                yield vars(value)[name]
+            self._modules.append(value)
         elif isinstance(value, type):
             yield from self._watch_class(value)
         elif isinstance(value, MethodType):
@@ -140,11 +140,20 @@ class Captures:
         elif not isinstance(value, _BY_IDENTITY):
             yield from self._watch_state(value)
 
-    def _watch_function(self, function: FunctionType, names: frozenset[str]) -> Iterator[Any]:
+    def _watch_modules(self) -> Iterator[Any]:
+        for module in self._modules:
+            for name in vars(module).keys() & self._named:
+                if (key := (id(module), name, vars)) not in self._tests:
+                    self._watch(key, f"{self._hold(vars(module))}[{name!r}]", vars(module)[name])
+                    yield vars(module)[name]
+
+    def _watch_function(self, function: Any) -> Iterator[Any]:
+        names = {name for code in nested_code(function.__code__) for name in code.co_names}
+        self._named |= names
         self.watch_attribute(function, "__code__", function.__code__)
-        for name in function.__globals__.keys() & names:
+        for name in (function.__globals__.keys() & names) | (function.__builtins__.keys() & names):
             self.watch_global(function.__globals__, name)
-            yield function.__globals__[name]
+            yield function.__globals__.get(name)
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             if cell != CellType():
                 self.watch_cell(cell, name)

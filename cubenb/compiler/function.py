@@ -70,7 +70,7 @@ class CubeFunction:
         self.name = function.__name__
         self._code = function.__code__
         self._source = source_of(function)
-        self._from_cell = "ABSOLUTE_POS" in self.function.__builtins__
+        self._from_cell = "ABSOLUTE_POS" in getattr(function, "__builtins__", ())
 
     def __getstate__(self) -> dict[str, Any]:
         return {

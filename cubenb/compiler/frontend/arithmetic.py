@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import functools
 import operator
 from collections.abc import Callable
@@ -12,7 +11,7 @@ import numpy as np
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import limits
-from cubenb.compiler.frontend.context import Context, on_captured
+from cubenb.compiler.frontend.context import Context, in_python, on_captured
 from cubenb.compiler.frontend.numbers import Number, common_type, compute, join, lower, type_of, wrap
 from cubenb.compiler.frontend.values import (
     Argument,
@@ -261,7 +260,7 @@ def truth(ctx: Context, value: Any) -> Scalar | bool:
     if isinstance(value, (Scalar, Argument)):
         return wrap(lower(ctx, value, BOOL))
     if isinstance(value, Member):
-        return truth(ctx, member_attribute(ctx, value, bool))
+        return truth(ctx, about_member(ctx, value, bool))
     if isinstance(value, Record) and value.kind is list:
         return bool(ctx.items(value))
     if isinstance(value, tuple):
@@ -275,23 +274,27 @@ def truth(ctx: Context, value: Any) -> Scalar | bool:
     )
 
 
-def member_attribute(ctx: Context, member: Member, read: Callable[[enum.Enum], Any]) -> Any:
-    """Something about an enum's member, for the one that is chosen at run time."""
-    options = [read(option) for option in member.kind]
-    if all(type(option) is int and option - k == options[0] for k, option in enumerate(options)):
-        return apply(ctx, "add", member.place, options[0])
-    if not all(map(is_number, options)):
+def about_member(ctx: Context, member: Any, read: Callable[[Any], Any]) -> Any:
+    """A number or a string that Python can tell from an enum's member or a string, once that is chosen."""
+    if not isinstance(member, Member):
+        return read(member)
+    found = [in_python(ctx, read, option) for option in member.options]
+    if all(type(fact) is int and fact - k == found[0] for k, fact in enumerate(found)):
+        return apply(ctx, "add", member.place, found[0])
+    if all(type(fact) is str for fact in found):
+        return Member(str, tuple(found), member.place)
+    if not all(map(is_number, found)):
         raise ctx.error(
-            f"this {member.kind.__name__} is chosen at run time, so only its numbers can be read",
+            f"this is {describe(member)} that is chosen at run time, so only numbers can be read from it",
             "Use `match`, with a case for each member.",
         )
-    return pick(ctx, member.place, options)
+    return pick(ctx, member.place, found)
 
 
 def as_numeric(ctx: Context, value: Any) -> Any:
     """An integer enum as its value, and a short captured array as a vector."""
     if isinstance(value, Member) and issubclass(value.kind, int):
-        return member_attribute(ctx, value, lambda member: member.value)
+        return about_member(ctx, value, lambda member: member.value)
     if isinstance(value, np.ndarray) and value.ndim == 1 and 0 < len(value) <= MAX_VECTOR_WIDTH:
         return make_vector(ctx, list(value))
     return value

@@ -16,6 +16,7 @@ from cubenb.compiler.frontend.arithmetic import COMPARISONS, apply, truth
 from cubenb.compiler.frontend.calls import construct
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements, in_python
 from cubenb.compiler.frontend.iteration import unrolled
+from cubenb.compiler.frontend.names import look_outside
 from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, make_list, operate
 from cubenb.compiler.frontend.subscripts import assign_elements
 from cubenb.compiler.frontend.values import (
@@ -24,6 +25,7 @@ from cubenb.compiler.frontend.values import (
     Partial,
     Record,
     Scalar,
+    Super,
     View,
     describe,
     is_comptime,
@@ -33,6 +35,10 @@ from cubenb.compiler.frontend.values import (
 from cubenb.compiler.function import field_names
 from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Tensor, Vector, VectorType
+
+
+def itself(value: Any) -> Any:
+    return value
 
 
 def method(kinds: tuple[Any, ...], name: str, function: Any) -> None:
@@ -102,6 +108,24 @@ def _hasattr(ctx: Context, value: Any, name: Any, /) -> bool:
 @implements(functools.partial)
 def _partial(ctx: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     return Partial(function, args, kwargs)
+
+
+@implements(functools.wraps)
+def _wraps(ctx: Context, wrapped: Any, /) -> Any:
+    return itself
+
+
+@implements(itself)
+def _itself(ctx: Context, value: Any, /) -> Any:
+    return value
+
+
+@implements(super)
+def _super(ctx: Context) -> Super:
+    is_method = "__class__" in ctx.frame.function.function.__code__.co_freevars
+    if not is_method or look_outside(ctx, "__class__") not in kind_of(ctx.frame.receiver).__mro__:
+        raise ctx.error("super() can't find the object here", "Name the base class, as in Base.method(self).")
+    return Super(look_outside(ctx, "__class__"), ctx.frame.receiver)
 
 
 @implements(dataclasses.replace)

@@ -9,7 +9,7 @@ import functools
 import inspect
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, ItemsView, KeysView, ValuesView
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -25,6 +25,7 @@ from cubenb.compiler.frontend.scopes import scope_of
 from cubenb.compiler.frontend.values import (
     Bound,
     Closure,
+    Keywords,
     Maybe,
     Member,
     Missing,
@@ -91,7 +92,10 @@ def call(
             return call(ctx, Bound(function, callee), args, kwargs)
     values, named = as_python(ctx, tuple(args)), as_python(ctx, tuple(kwargs.values()))
     if _is_pure(callee) and is_comptime((values, named)):
-        return captured(ctx, on_captured(ctx, callee, *values, **dict(zip(kwargs, named, strict=True))))
+        result = on_captured(ctx, callee, *values, **dict(zip(kwargs, named, strict=True)))
+        return (
+            tuple(result) if isinstance(result, KeysView | ValuesView | ItemsView) else captured(ctx, result)
+        )
     if isinstance(callee, enum.EnumType) and len(args) == 1 and not kwargs:
         return _member_with_value(ctx, callee, args[0])
     raise _uncallable(ctx, callee)
@@ -137,7 +141,7 @@ def _member_with_value(ctx: Context, kind: Any, value: Any) -> Any:
     detail = f"this is not the value of any {kind.__name__}"
     ctx.check(apply(ctx, "greater_equal", place, 0), "assertion", detail, "Test the value first.")
     place = apply(ctx, "max", place, 0)
-    return list(kind)[place] if is_comptime(place) else Member(kind, place)
+    return list(kind)[place] if is_comptime(place) else Member(kind, tuple(kind), place)
 
 
 def _wrapped(ctx: Context, function: FunctionType) -> CubeFunction:
@@ -265,6 +269,7 @@ def _too_deep(ctx: Context, name: str) -> SourceError:
 
 def inline(ctx: Context, callee: Closure | CubeFunction, args: list[Any], kwargs: dict[str, Any]) -> Any:
     frame, definition = open_frame(ctx, callee)
+    frame.receiver = args[0] if args else None
     defaults = callee.defaults if isinstance(callee, Closure) else _defaults(ctx, callee)
     values = _bind(ctx, frame.name, definition.args, args, kwargs, defaults)
     if isinstance(callee, CubeFunction):
@@ -337,10 +342,8 @@ def _bind(
     positional = [arg.arg for arg in (*declared.posonlyargs, *declared.args)]
     named = positional + [arg.arg for arg in declared.kwonlyargs]
     fix = f"Call it as {name}({', '.join(named)})."
-    if declared.kwarg:
-        raise ctx.error(
-            f"{name} takes **{declared.kwarg.arg}, which a kernel can't build", "Name each parameter."
-        )
+    others = {key: value for key, value in kwargs.items() if declared.kwarg and key not in named}
+    kwargs = {key: value for key, value in kwargs.items() if key not in others}
     if len(args) > len(positional) and not declared.vararg:
         plural = "" if len(positional) == 1 else "s"
         raise ctx.error(f"{name}() takes {len(positional)} argument{plural}, but gets {len(args)}", fix)
@@ -352,4 +355,8 @@ def _bind(
     values = defaults | values | kwargs
     if missing := [key for key in named if key not in values]:
         raise ctx.error(f"{name}() is missing {', '.join(missing)}", fix)
-    return values | ({declared.vararg.arg: tuple(args[len(positional) :])} if declared.vararg else {})
+    if declared.vararg:
+        values[declared.vararg.arg] = tuple(args[len(positional) :])
+    if declared.kwarg:
+        values[declared.kwarg.arg] = Keywords(others)
+    return values

@@ -67,6 +67,8 @@ class Frame:
     """Where `break` and `continue` go."""
     has_closures: bool = False
     result_unused: bool = False
+    receiver: Any = None
+    """The first argument, for `super()`."""
     hidden: bool = False
     """Whether it is cubenb's own code, whose operations are blamed on the call."""
 

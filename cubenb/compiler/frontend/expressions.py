@@ -36,6 +36,7 @@ from cubenb.compiler.frontend.subscripts import get_item
 from cubenb.compiler.frontend.values import (
     Bound,
     Closure,
+    Keywords,
     Member,
     Range,
     Record,
@@ -353,7 +354,7 @@ def _keywords(ctx: Context, keywords: list[ast.keyword]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for keyword in keywords:
         value = ctx.evaluate(keyword.value)
-        more = value if keyword.arg is None else {keyword.arg: value}
+        more = {keyword.arg: value} if keyword.arg else value.named if isinstance(value, Keywords) else value
         if not isinstance(more, dict) or not all(type(key) is str and key not in found for key in more):
             raise ctx.error("** takes a comptime dict of new names", "Name each argument.", keyword.value)
         found |= more

@@ -14,7 +14,7 @@ from typing import Any
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend import numbers
-from cubenb.compiler.frontend.arithmetic import as_numeric
+from cubenb.compiler.frontend.arithmetic import about_member, as_numeric
 from cubenb.compiler.frontend.context import Context, Environment
 from cubenb.compiler.frontend.names import captured_attribute
 from cubenb.compiler.frontend.numbers import Number
@@ -61,7 +61,10 @@ class Fixed:
 
 @dataclass(frozen=True)
 class Choice:
-    kind: type[enum.Enum]
+    """An enum, or some strings."""
+
+    kind: Any
+    options: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -111,8 +114,12 @@ def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
 
 def _loose_mould(ctx: Context, value: Any) -> Number | Choice | Clash:
     """The mould of a value that has no parts, for when another path brings a different one."""
-    if isinstance(value, Member | enum.Enum) and not isinstance(value, enum.Flag):
-        return Choice(kind_of(value))
+    if isinstance(value, Member):
+        return Choice(value.kind, value.options)
+    if isinstance(value, enum.Enum) and not isinstance(value, enum.Flag):
+        return Choice(type(value), tuple(type(value)))
+    if type(value) is str:
+        return Choice(str, (value,))
     if is_number(value):
         return numbers.type_of(ctx, value)
     if isinstance(value, View):
@@ -127,7 +134,7 @@ def _loose_mould(ctx: Context, value: Any) -> Number | Choice | Clash:
         )
     return Clash(
         f"is {describe(value)} on one path and something else on another",
-        "Only numbers, vectors, enums and groups of them are chosen at run time. Use it inside each branch.",
+        "Use it inside each branch, or make the condition comptime.",
     )
 
 
@@ -150,6 +157,8 @@ def join(a: Mould, b: Mould) -> Mould:
     a, b = (mould.loose if isinstance(mould, Fixed) else mould for mould in (a, b))
     if isinstance(a, Clash) or isinstance(b, Clash) or a == b:
         return b if isinstance(b, Clash) and not isinstance(a, Clash) else a
+    if isinstance(a, Choice) and isinstance(b, Choice) and a.kind is b.kind:
+        return Choice(a.kind, tuple(dict.fromkeys(a.options + b.options)))
     a, b = (_WEAK_INT if isinstance(side, Choice) and issubclass(side.kind, int) else side for side in (a, b))
     if isinstance(a, Number) and isinstance(b, Number):
         return numbers.join(a, b) or Clash(
@@ -202,7 +211,7 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
         case Number():
             return variable(mould, name)
         case Choice():
-            return Member(mould.kind, variable(_WEAK_INT, name))
+            return Member(mould.kind, mould.options, variable(_WEAK_INT, name))
         case Optional(inner=None):
             return Missing.PENDING
         case Optional():
@@ -234,10 +243,8 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
     match mould:
         case Number():
             yield None if absent else numbers.lower(ctx, as_numeric(ctx, value), mould.dtype)
-        case Choice() if isinstance(value, enum.Enum) and not absent:
-            yield ir.constant(I32, list(mould.kind).index(value))
         case Choice():
-            yield None if absent else value.place.value
+            yield None if absent else numbers.lower(ctx, about_member(ctx, value, mould.options.index), I32)
         case Optional(inner=inner) if inner is not None:
             yield from fill(ctx, inner, value.value if isinstance(value, Maybe) else value, env)
             if not has_clash(inner):

@@ -11,7 +11,7 @@ import numpy as np
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend.context import Context
-from cubenb.compiler.frontend.values import Argument, Member, Scalar, describe, is_number
+from cubenb.compiler.frontend.values import Argument, Scalar, describe, is_number, kind_of
 from cubenb.compiler.operations import OPERATIONS, Operation
 from cubenb.dtypes import BOOL, BY_NUMPY, F16, F32, I32, I64, U32, U64, DType
 
@@ -33,7 +33,7 @@ def type_of(ctx: Context, value: Any) -> Number:
     if isinstance(value, int | float | Argument):
         is_float = value.is_float if isinstance(value, Argument) else isinstance(value, float)
         return Number(ctx.default_float if is_float else I32, weak=True)
-    fix = _NOT_A_NUMBER.get("an enum" if isinstance(value, Member | enum.Enum) else describe(value))
+    fix = _NOT_A_NUMBER.get("an enum" if issubclass(kind_of(value), enum.Enum) else describe(value))
     raise ctx.error(f"a number is needed here, not {describe(value)}", fix or _USE_NUMBERS)
 
 

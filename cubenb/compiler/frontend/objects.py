@@ -17,9 +17,9 @@ from cubenb.compiler.frontend import arrays, limits
 from cubenb.compiler.frontend.arithmetic import (
     COMPARISONS,
     IN_PYTHON,
+    about_member,
     apply,
     as_numeric,
-    member_attribute,
     truth,
 )
 from cubenb.compiler.frontend.calls import call
@@ -32,6 +32,7 @@ from cubenb.compiler.frontend.values import (
     Member,
     Range,
     Record,
+    Super,
     Text,
     View,
     describe,
@@ -98,6 +99,8 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
     kind = "number" if is_number(value) and not isinstance(value, enum.Enum) else kind_of(value)
     if (kind, name) in METHODS:
         return Bound(METHODS[kind, name], value)
+    if isinstance(value, Super):
+        return _inherited(ctx, value, name)
     if isinstance(value, View):
         return arrays.attribute(ctx, value, name)
     if (kind == "number" or kind is Vector) and name in ("dtype", "itemsize", "size", "width"):
@@ -109,8 +112,8 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
         if item is dataclasses.MISSING:
             raise ctx.error(f"{name} has no value yet", "Assign it in __post_init__, or give it a default.")
         return item
-    if isinstance(value, Member) and (name in ("value", "name") or name in vars(next(iter(kind)))):
-        return member_attribute(ctx, value, operator.attrgetter(name))
+    if isinstance(value, Member) and (kind is str or name in ("value", "name", *vars(value.options[0]))):
+        return about_member(ctx, value, operator.attrgetter(name))
     if (field_names(kind) or isinstance(value, Member)) and hasattr(kind, name):
         return _class_attribute(ctx, value, name)
     if isinstance(value, Range) and name in ("start", "stop", "step"):
@@ -149,12 +152,20 @@ def _comptime_attribute(ctx: Context, value: Any, name: str) -> Any:
     return captured_attribute(ctx, value, name)
 
 
-def _class_attribute(ctx: Context, value: Any, name: str) -> Any:
+def _inherited(ctx: Context, parent: Super, name: str) -> Any:
+    order = kind_of(parent.receiver).__mro__
+    for base in order[order.index(parent.kind) + 1 : -1]:
+        if name in vars(base):
+            return _class_attribute(ctx, parent.receiver, name, base)
+    raise ctx.error(f"no base class of {parent.kind.__name__} has {name}", "Leave this call out.")
+
+
+def _class_attribute(ctx: Context, value: Any, name: str, kind: type | None = None) -> Any:
     """A method, a property or a constant of a user's class."""
     if name == "_replace":
         return Bound(dataclasses.replace, value)
-    found = captured_attribute(ctx, kind_of(value), name)
-    static = inspect.getattr_static(kind_of(value), name, None)
+    kind = kind or kind_of(value)
+    found, static = captured_attribute(ctx, kind, name), inspect.getattr_static(kind, name, None)
     if isinstance(static, property):
         return call(ctx, Bound(static.fget, value), [])
     return Bound(static, value) if isinstance(static, FunctionType | CubeFunction) else found
@@ -228,9 +239,13 @@ def _join_or_repeat(ctx: Context, name: str, left: Any, right: Any) -> Any:
         return repeated if first is None else remake(repeated)
     if first is not None and second is not None and isinstance(left, tuple) == isinstance(right, tuple):
         return remake(bounded(ctx, first + second))
-    if Text in (type(left), type(right)) and isinstance(left, str | Text) and isinstance(right, str | Text):
-        return Text(bounded(ctx, (*getattr(left, "parts", [left]), *getattr(right, "parts", [right]))))
+    if not is_comptime((left, right)) and {kind_of(left), kind_of(right)} <= {str, Text}:
+        return Text(bounded(ctx, (*_text_parts(left), *_text_parts(right))))
     return None
+
+
+def _text_parts(text: Any) -> tuple[Any, ...]:
+    return text.parts if isinstance(text, Text) else (text if isinstance(text, str) else (text, ""),)
 
 
 def _order(ctx: Context, name: str, left: Any, right: Any) -> Any:
@@ -268,17 +283,18 @@ def _equal(ctx: Context, left: Any, right: Any) -> Any:
     if method := own_method(ctx, left, "__eq__"):
         return truth(ctx, call(ctx, Bound(method, left), [right]))
     kinds = kind_of(left), kind_of(right)
-    if any(issubclass(kind, enum.Enum) for kind in kinds):
-        if kinds[0] is not kinds[1] or issubclass(kinds[0], enum.Flag):
-            sides = [as_numeric(ctx, side) for side in (left, right)]
-            return None if all(is_number(side) or is_vector(side) for side in sides) else False
-        places = [
-            side.place if isinstance(side, Member) else list(kinds[0]).index(side) for side in (left, right)
-        ]
-        return apply(ctx, "equal", *places)
+    if isinstance(right, Member):
+        left, right = right, left
+    if isinstance(left, Member) and is_comptime(right):
+        return about_member(ctx, left, lambda option: bool(option == right))
+    if isinstance(left, Member) and isinstance(right, Member):
+        distinct = list(dict.fromkeys(left.options + right.options))
+        return apply(ctx, "equal", *(about_member(ctx, side, distinct.index) for side in (left, right)))
+    if any(issubclass(kind, enum.Enum) and not issubclass(kind, int | float) for kind in kinds):
+        return False
     if Text in kinds:
         raise ctx.error("a kernel can't compare strings that it makes at run time", "Compare the numbers.")
-    if any(side is None or isinstance(side, str | type) for side in (left, right)):
+    if str in kinds or any(side is None or isinstance(side, type) for side in (left, right)):
         return False
     if kinds[0] is kinds[1] and field_names(kinds[0]) and not isinstance(left, tuple):
         if not kinds[0].__dataclass_params__.eq:

@@ -12,7 +12,7 @@ import numpy as np
 
 from cubenb.compiler.frontend import arrays, prelude
 from cubenb.compiler.frontend.arithmetic import apply, truth
-from cubenb.compiler.frontend.builtins import method
+from cubenb.compiler.frontend.builtins import itself, method
 from cubenb.compiler.frontend.calls import as_python, call
 from cubenb.compiler.frontend.context import Context, implements, on_captured
 from cubenb.compiler.frontend.flow import all_of, choose
@@ -20,13 +20,6 @@ from cubenb.compiler.frontend.iteration import as_stream, length, unrolled, want
 from cubenb.compiler.frontend.objects import make_list, operate
 from cubenb.compiler.frontend.values import Bound, Record, Stream, View, is_comptime, is_number, is_vector
 from cubenb.vocabulary.types import Vector
-
-
-def _itself(ctx: Context, value: Any, /) -> Any:
-    return value
-
-
-implements(_itself)(_itself)
 
 
 def _first_and_rest(ctx: Context, items: Any) -> tuple[Any, Stream]:
@@ -69,7 +62,7 @@ def _register_extreme(builtin: Any, beats: Any) -> None:
         if key is None and (is_vector(items) or (isinstance(items, View) and len(items.axes) == 1)):
             return _fold(ctx, builtin, items)
         chosen, others = _first_and_rest(ctx, items)
-        return call(ctx, Bound(prelude.best, beats), [_itself if key is None else key, others, chosen])
+        return call(ctx, Bound(prelude.best, beats), [itself if key is None else key, others, chosen])
 
 
 def _is_lanewise(value: Any) -> bool:

@@ -18,7 +18,7 @@ from cubenb.compiler.frontend.flow import branch, first_of, nothing
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.names import bind
 from cubenb.compiler.frontend.objects import DUNDERS, make_list, own_method
-from cubenb.compiler.frontend.text import fault_message
+from cubenb.compiler.frontend.text import fail_assertion
 from cubenb.compiler.frontend.values import Bound, Record, kind_of
 from cubenb.compiler.function import resolve_annotation
 
@@ -63,6 +63,9 @@ def _global(ctx: Context, node: ast.Global) -> None:
 @syntax(ast.Expr)
 def _expression(ctx: Context, node: ast.Expr) -> None:
     ctx.discarded = node.value if isinstance(node.value, ast.Call) else None
+    if isinstance(node.value, ast.BoolOp):
+        condition(ctx, node.value)
+        return
     value = ctx.evaluate(node.value)
     if isinstance(node.value, ast.Name) and callable(value):
         raise ctx.error(f"this names {node.value.id} without calling it", f"Write {node.value.id}().")
@@ -123,12 +126,12 @@ def _return(ctx: Context, node: ast.Return) -> None:
 
 @syntax(ast.FunctionDef)
 def _function(ctx: Context, node: ast.FunctionDef) -> None:
-    for decorator in node.decorator_list:
-        if getattr(ctx.evaluate(decorator), "__name__", "") != "cube":
-            raise ctx.error(
-                "a function inside a kernel can't be decorated", "Remove the decorator.", decorator
-            )
-    bind(ctx, node.name, closure(ctx, node))
+    decorators = [ctx.evaluate(decorator) for decorator in node.decorator_list]
+    function = closure(ctx, node)
+    for decorator in reversed(decorators):
+        if getattr(decorator, "__name__", "") != "cube":
+            function = call(ctx, decorator, [function])
+    bind(ctx, node.name, function)
 
 
 @syntax(ast.Assert)
@@ -137,18 +140,13 @@ def _assert(ctx: Context, node: ast.Assert) -> None:
         raise ctx.error("a tuple is always true, so this can't fail", "Remove the parentheses.", node.test)
     holds = condition(ctx, node.test)
     fix = "Correct the inputs or the assertion."
-
-    def report(message: ast.expr) -> None:
-        """Only units that fail evaluate the message."""
-        detail, details = fault_message(ctx, ctx.evaluate(message))
-        ctx.check(False, "assertion", detail, fix, *details)
-
     if node.msg is None:
         ctx.check(holds, "assertion", literal_text(f"{ast.unparse(node.test)} is false"), fix)
     elif isinstance(node.msg, ast.Constant):
         ctx.check(holds, "assertion", literal_text(str(node.msg.value)), fix)
     else:
-        branch(ctx, holds, nothing, partial(report, node.msg))
+        message = node.msg
+        branch(ctx, holds, nothing, lambda: fail_assertion(ctx, ctx.evaluate(message), fix))
 
 
 @syntax(ast.Raise)

@@ -20,6 +20,7 @@ from cubenb.compiler.frontend.objects import make_list, own_method, sequence
 from cubenb.compiler.frontend.values import (
     Bound,
     FromEnd,
+    Keywords,
     Record,
     View,
     describe,
@@ -44,6 +45,8 @@ def get_item(ctx: Context, value: Any, index: Any) -> Any:
         return arrays.load(ctx, arrays.narrow(ctx, value, index))
     if method := own_method(ctx, value, "__getitem__"):
         return call(ctx, Bound(method, value), [plain_index(index)])
+    if isinstance(value, Keywords):
+        return in_python(ctx, operator.getitem, value.named, index)
     items = sequence(ctx, value)
     if items is None:
         return _captured_item(ctx, value, index)

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cubenb.compiler import ir, report
-from cubenb.compiler.frontend.arithmetic import as_numeric
+from cubenb.compiler.frontend.arithmetic import apply
 from cubenb.compiler.frontend.calls import call
 from cubenb.compiler.frontend.context import Context, implements, in_python, literal_text, on_captured, syntax
+from cubenb.compiler.frontend.flow import first_of
 from cubenb.compiler.frontend.iteration import unrolled
-from cubenb.compiler.frontend.numbers import lower, type_of
+from cubenb.compiler.frontend.numbers import compute, lower, type_of, wrap
 from cubenb.compiler.frontend.objects import bounded, own_method
 from cubenb.compiler.frontend.values import (
     Argument,
     Bound,
+    Member,
     Record,
     Scalar,
     Text,
@@ -28,20 +32,25 @@ from cubenb.compiler.frontend.values import (
     kind_of,
 )
 from cubenb.compiler.function import field_names
-from cubenb.dtypes import I32
+from cubenb.dtypes import BOOL, F32, I32, DType
+from cubenb.errors import KernelFault, Triple
 
-Parts = list[str | tuple[ir.Value, str]]
+Parts = list[str | tuple[Any, str]]
+"""Text, and each run-time number or `Member` with its format spec."""
 
 
 def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
     ctx.spend(1)
-    if re.search(r"\d{4}", spec):
-        raise ctx.error(f"the format {spec} is too wide", "Use a width and a precision below 1000.")
+    if re.search(r"\d{4}|[{}]", spec):
+        raise ctx.error(
+            f"a kernel can't use the format {spec}", "Keep widths below 1000, and pad with spaces."
+        )
     if is_comptime(value) and not isinstance(value, tuple):
         return [on_captured(ctx, format, value, spec) if spec else on_captured(ctx, str, value)]
     if method := own_method(ctx, value, "__str__") or own_method(ctx, value, "__repr__"):
         return _parts(ctx, call(ctx, Bound(method, value), []), spec)
-    value = as_numeric(ctx, value)
+    if isinstance(value, Member):
+        return [(value, spec)]
     if isinstance(value, Scalar | Argument):
         dtype = type_of(ctx, value).dtype
         in_python(ctx, format, dtype.numpy.type(0), spec)
@@ -61,9 +70,7 @@ def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
         return ["[", *inner, "]"]
     if isinstance(value, View):
         raise ctx.error("a whole tensor can't be printed from a kernel", "Print an element, as in x[i].")
-    raise ctx.error(
-        f"{describe(value)} can't be printed from a kernel", "Print a number, such as its .value."
-    )
+    raise ctx.error(f"{describe(value)} can't be printed from a kernel", "Print numbers, or groups of them.")
 
 
 def _item(ctx: Context, value: Any, spec: str) -> Parts:
@@ -106,7 +113,23 @@ def _format(ctx: Context, value: Any = "", spec: Any = "", /) -> str | Text:
 def _print(ctx: Context, *values: Any, sep: Any = " ", end: Any = "\n", flush: Any = False) -> None:
     if not isinstance(sep, str) or not isinstance(end, str):
         raise ctx.error("sep and end must be plain strings", "Put run-time values in the arguments.")
-    parts = [*_joined([_parts(ctx, value) for value in values], sep), end]
+    _each_wording(ctx, [*_joined([_parts(ctx, value) for value in values], sep), end], _emit_line)
+
+
+def _each_wording(ctx: Context, parts: Parts, emit: Callable[[Context, Parts], None]) -> None:
+    """Only numbers leave a device, so each string that may be chosen gets a branch of its own."""
+    for place, part in enumerate(parts):
+        if not isinstance(part, str) and isinstance(member := part[0], Member):
+            wordings = (
+                [*parts[:place], *_parts(ctx, o, part[1]), *parts[place + 1 :]] for o in member.options
+            )
+            *bodies, last = (partial(_each_wording, ctx, wording, emit) for wording in wordings)
+            tests = [partial(apply, ctx, "equal", member.place, k) for k in range(len(bodies))]
+            return first_of(ctx, list(zip(tests, bodies, strict=True)), last)
+    emit(ctx, parts)
+
+
+def _emit_line(ctx: Context, parts: Parts) -> None:
     numbers = tuple(part[0] for part in parts if not isinstance(part, str))
     room = report.LINE_WORDS - report.LINE_HEADER_WORDS
     if sum(2 if number.dtype.bits == 64 else 1 for number in numbers) > room:
@@ -117,16 +140,39 @@ def _print(ctx: Context, *values: Any, sep: Any = " ", end: Any = "\n", flush: A
     ctx.emit(ir.Print(ctx.span, layout, numbers))
 
 
-def fault_message(ctx: Context, message: Any) -> tuple[str, tuple[ir.Value, ...]]:
-    """A site's format string and its details. A fault has room for two i32 values; others show as dots."""
-    text = ""
-    details: list[ir.Value] = []
-    for part in _parts(ctx, message):
-        if isinstance(part, str):
-            text += literal_text(part)
-        elif part[0].dtype is I32 and len(details) < 2:
-            text += f"{{{len(details)}:{part[1]}}}"
-            details.append(part[0])
-        else:
-            text += "..."
-    return text, tuple(details)
+@dataclass(frozen=True, slots=True)
+class _Assertion(ir.Site):
+    """A site whose details are the bits of numbers of any 32-bit type, or bools."""
+
+    types: tuple[DType, ...] = ()
+
+    def fault(
+        self, kernel: str, unit: Triple, cube: Triple, details: tuple[int, ...], count: int = 1
+    ) -> KernelFault:
+        numbers: list[Any] = [
+            bool(word) if dtype is BOOL else np.int64(word).astype(np.int32).view(dtype.numpy)
+            for word, dtype in zip(details, self.types, strict=False)
+        ]
+        return ir.Site.fault(self, kernel, unit, cube, tuple(numbers), count)
+
+
+def fail_assertion(ctx: Context, message: Any, fix: str) -> None:
+    """Report a failed assertion. A fault has room for two numbers of 32 bits; others show as dots."""
+
+    def emit(ctx: Context, parts: Parts) -> None:
+        text = ""
+        shown: list[ir.Value] = []
+        for part in parts:
+            if isinstance(part, str):
+                text += literal_text(part)
+            elif len(shown) == 2 or (part[0].dtype.bits == 64 and part[0].dtype.is_integer):
+                text += "..."
+            else:
+                value, spec = part
+                text += f"{{{len(shown)}:{spec}}}" if spec else f"{{{len(shown)}!s}}"
+                shown.append(lower(ctx, wrap(value), F32) if value.dtype.kind == "f" else value)
+        words = tuple(compute(ctx, "bitcast" if v.dtype is F32 else "cast", I32, v) for v in shown)
+        site = _Assertion("assertion", ctx.span, text, fix, types=tuple(value.dtype for value in shown))
+        ctx.emit(ir.Check(ctx.span, site, ir.constant(BOOL, False), words))
+
+    _each_wording(ctx, _parts(ctx, message), emit)

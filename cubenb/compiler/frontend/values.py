@@ -50,9 +50,10 @@ class Argument(Dynamic):
 
 @dataclass(eq=False, slots=True)
 class Member(Dynamic):
-    """A member of an enum that is chosen at run time. `place` counts through the enum."""
+    """A member of an enum, or one of some strings, chosen at run time. `place` counts through `options`."""
 
-    kind: type[enum.Enum]
+    kind: Any
+    options: tuple[Any, ...]
     place: Scalar
 
 
@@ -111,7 +112,7 @@ class Stream(Dynamic):
 class Text(Dynamic):
     """A string with run-time numbers in it, each with its format spec."""
 
-    parts: tuple[str | tuple[ir.Value, str], ...]
+    parts: tuple[str | tuple[ir.Value | Member, str], ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -139,6 +140,21 @@ class Partial(Dynamic):
     func: Any
     args: tuple[Any, ...]
     keywords: dict[str, Any]
+
+
+@dataclass(eq=False, slots=True)
+class Keywords(Dynamic):
+    """What a `**` parameter holds."""
+
+    named: dict[str, Any]
+
+
+@dataclass(eq=False, slots=True)
+class Super(Dynamic):
+    """What `super()` gives: a receiver whose attributes come from the classes after `kind`."""
+
+    kind: type
+    receiver: Any
 
 
 @dataclass(eq=False, slots=True)
@@ -197,6 +213,9 @@ def rebuild_tuple(kind: type, items: list[Any] | tuple[Any, ...]) -> tuple[Any, 
     return tuple.__new__(kind, items)
 
 
+_NOUNS = {Range: "a range", Stream: "an iterator", Text: "a string", Keywords: "a dict", Super: "super()"}
+
+
 def describe(value: Any) -> str:
     """What a value is, in a user's words."""
     match value:
@@ -204,12 +223,14 @@ def describe(value: Any) -> str:
             return _with_article(("float" if dtype.kind == "f" else "int") if weak else dtype.name)
         case Argument():
             return "a float" if value.is_float else "an int"
+        case Member() if value.kind is str:
+            return "a string"
         case Record() | Member():
             return _with_article(value.kind.__name__)
         case View():
             return "an array"
         case Dynamic():
-            return {Range: "a range", Stream: "an iterator", Text: "a string"}.get(type(value), "a function")
+            return _NOUNS.get(type(value), "a function")
         case None:
             return "None"
         case np.number():
