@@ -17,6 +17,7 @@ from cubenb.errors import (
 from cubenb.limits import Limits
 
 if TYPE_CHECKING:
+    from cubenb.notebook import show
     from cubenb.runtime.autotune import autotune
     from cubenb.runtime.clients import Client, client, use
     from cubenb.runtime.compiled import CompiledKernel
@@ -58,6 +59,7 @@ __all__ = [
     "cube",
     "empty",
     "geometry",
+    "show",
     "tensor",
     "use",
     "zeros",

@@ -15,7 +15,6 @@ from typing import Any
 
 import numpy as np
 
-from cubenb import __version__
 from cubenb.compiler.function import CubeFunction
 from cubenb.errors import CubeError
 from cubenb.runtime import bridge, tuning_cache
@@ -103,7 +102,7 @@ class Tuned:
             return known
         if given := kwargs.keys() & self.choices:
             raise TypeError(f"{given.pop()} is chosen by autotune: to set it, call {self.name}.function(...)")
-        address = __version__, client.info, client.limits, self._sources.digest, key[1]
+        address = client.info, client.limits, self._sources.digest, key[1]
         stored = None if again else tuning_cache.load(address, len(self._settings))
         results = stored or self._race(client, args, kwargs)
         candidates = (

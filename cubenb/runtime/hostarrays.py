@@ -24,7 +24,8 @@ class HostArray(Elements):
     def __init__(self, name: str, given: Any) -> None:
         self.name = name
         self.array = hostdata.from_array_like(given, name)
-        self.foreign = None if isinstance(given, np.ndarray) else type(given).__name__
+        library = type(given).__module__.partition(".")[0]
+        self.foreign = None if isinstance(given, np.ndarray) else f"{library}.{type(given).__name__}"
         """The type of an argument that only gave an array, which may be a copy."""
         self.clash: str | None = None
         """An argument that overlaps it, but can't share a buffer with it."""
@@ -45,10 +46,11 @@ class HostArray(Elements):
         start = f"the kernel writes {self.name}, but"
         if self.foreign:
             raise TypeError(
-                f"{start} a {self.foreign} can't take results in place: pass np.array({self.name})"
+                f"{start} its type, {self.foreign}, can't take results in place: "
+                "give it a NumPy array or a cb.tensor, and convert the result afterwards"
             )
         if not self.array.flags.writeable:
-            raise ValueError(f"{start} the array is read-only: pass a copy, np.array({self.name})")
+            raise ValueError(f"{start} the array is read-only: make a copy with np.array(), and pass that")
         if self.clash:
             raise ValueError(
                 f"{start} it overlaps {self.clash}, which has another dtype or alignment: pass a copy of one"

@@ -282,7 +282,11 @@ def overlapping_dtypes():
         (lambda t: axpy[1, 4](1.0, t, read_only()), ValueError, "writes y, but the array is read-only"),
         (lambda t: axpy[1, 4](1.0, np.ma.zeros(4, "f4"), t), TypeError, "x is a masked array.*filled"),
         (lambda t: axpy[1, 4](1.0, np.zeros(4, object), t), TypeError, "x can't have dtype object"),
-        (lambda t: axpy[1, 4](1.0, t, pd.Series(read_only())), TypeError, "writes y, but a Series"),
+        (
+            lambda t: axpy[1, 4](1.0, t, pd.Series(read_only())),
+            TypeError,
+            "writes y, but its type, pandas.Series",
+        ),
         (lambda t: copy[1, 4](*overlapping_dtypes()), ValueError, "writes target, but it overlaps source"),
         (lambda t: store[1, 1](cb.zeros(1, u32), -1), OverflowError, "value is -1, which doesn't fit u32"),
         (lambda t: store[1, 1](t, {}), TypeError, "value is a dict"),

@@ -29,6 +29,20 @@ def test_an_adapter_is_found_by_its_name_or_a_part_of_it(device):
         cb.client("abacus")
 
 
+def test_gpus_come_first_and_then_the_newest_software_driver():
+    from cubenb.backends.base import DeviceInfo
+    from cubenb.backends.wgpu.adapters import rank
+
+    best_first = [
+        DeviceInfo("card", "discrete", "Vulkan", "Mesa 21.0.1"),
+        DeviceInfo("chip", "integrated", "Vulkan", "Mesa 25.0.1"),
+        DeviceInfo("llvmpipe", "software", "Vulkan", "Mesa 26.2.0 (LLVM 22.1.0)"),
+        DeviceInfo("llvmpipe", "software", "Vulkan", "Mesa 22.3.6 (LLVM 15.0.6)"),
+        DeviceInfo("SwiftShader", "software", "Vulkan"),
+    ]
+    assert sorted(reversed(best_first), key=rank) == best_first
+
+
 def test_the_devices_clock_times_launches(device):
     out = cb.zeros(1, "u4")
     start = time.perf_counter()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 from typing import Any, NamedTuple
 
 import wgpu
@@ -45,4 +46,11 @@ def _enumerate() -> tuple[Adapter, ...]:
             found.append(
                 Adapter(DeviceInfo(told["device"], kind, told["backend_type"], told["description"]), adapter)
             )
-    return tuple(sorted(found, key=lambda one: (_RANK.index(one.info.kind), _APIS.index(one.info.api))))
+    return tuple(sorted(found, key=lambda adapter: rank(adapter.info)))
+
+
+def rank(info: DeviceInfo) -> tuple[int, int, list[int]]:
+    """Lower is better. Of two lavapipes the newer wins, since old ones cut long loops."""
+    mesa = re.search(r"Mesa (\d+)\.(\d+)", info.driver) if info.kind == "software" else None
+    newness = [-int(part) for part in mesa.groups()] if mesa else [0]
+    return _RANK.index(info.kind), _APIS.index(info.api), newness
