@@ -67,7 +67,8 @@ class LimitExplorer(Explorer):
         self.shared_bytes = Amount("Shared bytes", start.shared_bytes, range(0, 2**16 + 1, 2048))
         self.bindings = Amount("Buffers", max(1, start.bindings), range(1, 65))
         self.buffer_bytes = Amount("Buffer bytes", max(4, start.buffer_bytes), doublings(2**33, low=4))
-        self.fold = ipywidgets.Checkbox(start.folds, description="Fold a long grid", indent=False)
+        folds = start.folds or start.cubes[1:] != (1, 1)
+        self.fold = ipywidgets.Checkbox(folds, description="Fold a long grid", indent=False)
         self.button = ipywidgets.Button(
             description="Try it", button_style="primary", tooltip="Make this launch"
         )

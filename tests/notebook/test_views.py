@@ -1,4 +1,5 @@
 import itertools
+import random
 import re
 from dataclasses import replace
 
@@ -182,6 +183,14 @@ def test_your_own_limits_refuse_or_fold_a_long_grid():
     assert explorer.try_it().root.resource == "max_cube_count"
 
 
+def test_a_grid_is_refused_only_where_a_launch_of_it_is():
+    explorer = cb.widgets.LimitExplorer(positions[(1000, 1000), 4], cb.zeros((1, 5), "i4"))
+    assert explorer.view.verdict("NVIDIA") == "runs"
+    explorer.size.value = 2**31
+    assert explorer.view.verdict("NVIDIA") == "refused: units in all"
+    assert explorer.try_it().root.is_refusal
+
+
 def test_the_limit_explorer_starts_from_a_launch_or_a_kernel():
     x, out = cb.zeros((32, 32)), cb.zeros((32, 32))
     explorer = cb.widgets.LimitExplorer(transpose[1, (32, 32)], x, out)
@@ -250,6 +259,38 @@ def test_a_trace_with_no_accesses_still_shows_what_was_printed(count):
 
     html = view_of(talk[count, 1].trace()).html()
     assert "<script" not in html and ("&lt;script&gt;" in html) == bool(count)
+
+
+@cube
+def odd_shapes(scalar, empty, volume, vectors, alias):
+    tile = shared_array((2, 3, 5), i32)
+    n = ABSOLUTE_POS
+    atomic_add(tile, (n % 2, n % 3, n % 5), 1)
+    sync_plane()
+    scalar[()] = len(empty)
+    volume[n % 3, n * 7 % 40, n * 13 % 50] += tile[0, 0, n % 5] * 2**30 + 2**30
+    for k in range(3):
+        vectors[n * 37 % len(vectors)] = vectors[k] + alias[n]
+
+
+@pytest.mark.parametrize(
+    ("count", "dim"), [(3, 1), (2, 7), ((2, 2), (5, 3, 2)), (40, 1024), (2, (1, 64))], ids=str
+)
+def test_any_run_of_controls_on_a_messy_trace_draws(count, dim):
+    base = cb.zeros(4000)
+    tensors = cb.zeros((), "i4"), cb.zeros(0), cb.zeros((3, 40, 50), "i4"), base.vectorized(4), base[:100]
+    view, rng = view_of(odd_shapes[count, dim].trace(*tensors)), random.Random(0)
+    assert view.trace.errors
+    for _ in range(30):
+        html = mimebundle(view)["text/html"]
+        assert len(html) < 200_000
+        actions = re.findall(r'data-act="(\w+)" data-value="([^"]*)"', html)
+        actions += [
+            ("follow", key) for key in rng.sample(re.findall(r'data-value="((?:unit|cell) [^"]*)"', html), 3)
+        ]
+        view = view.act(
+            *rng.choice([*actions, *((name, str(rng.randrange(-1, 9))) for name in ("moment", "cube"))])
+        )
 
 
 def test_the_host_always_replies(monkeypatch):

@@ -15,6 +15,7 @@ from cubenb.notebook.views import drawings, selection
 from cubenb.notebook.views.base import View, view_of, whole_number
 from cubenb.notebook.views.selection import Selection
 from cubenb.notebook.views.survey import Comparison, Survey, digits
+from cubenb.runtime.hostdata import from_array_like
 from cubenb.runtime.tensor import Tensor
 
 MAX_READ = 2**21
@@ -212,7 +213,7 @@ class ArrayView(View):
 
 def _numbers(array: Any, name: str) -> np.ndarray:
     """A small array is copied, so that its view doesn't change with it."""
-    values = np.asarray(array)
+    values = np.asarray(array if np.ma.isMaskedArray(array) else from_array_like(array, name))
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers or bools, but its dtype is {values.dtype}")
     if np.ma.is_masked(array):

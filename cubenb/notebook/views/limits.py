@@ -15,6 +15,8 @@ from cubenb.notebook.views.base import View
 from cubenb.notebook.views.failure import RESOURCES, resource_title
 
 THIS_DEVICE = "This device"
+POSITIONS = "positions"
+"""Stands for the one limit that is cubenb's own: positions are i32."""
 _TITLES = {"webgpu": "WebGPU minimum", "apple": "Apple Silicon", "nvidia": "NVIDIA"}
 PRESET_TITLES = {name: _TITLES.get(name, name) for name in PRESETS}
 
@@ -42,10 +44,10 @@ class Need(NamedTuple):
 
     @property
     def title(self) -> str:
-        return resource_title(self.resource, self.axis)
+        return "Units in all" if self.resource == POSITIONS else resource_title(self.resource, self.axis)
 
     def allowed(self, limits: Limits) -> int:
-        limit = getattr(limits, self.resource)
+        limit = geometry.MAX_UNITS if self.resource == POSITIONS else getattr(limits, self.resource)
         return limit["xyz".index(self.axis)] if self.axis else limit
 
     def fits(self, limits: Limits) -> bool:
@@ -76,6 +78,7 @@ class Demand:
         return (*geometry.grid_2d(self.cubes[0], limits), 1)
 
     def needs(self, limits: Limits) -> list[Need]:
+        units = math.prod(self.cubes + self.cube_dim)
         return [
             Need("max_units_per_cube", None, math.prod(self.cube_dim)),
             *map(Need, ["max_cube_dim"] * 3, "xyz", self.cube_dim),
@@ -83,10 +86,12 @@ class Demand:
             Need("max_shared_bytes", None, self.shared_bytes),
             Need("max_bindings", None, self.bindings),
             Need("max_binding_bytes", None, self.buffer_bytes),
+            *([Need(POSITIONS, None, units)] if units > geometry.MAX_UNITS else []),
         ]
 
     def exceeded(self, limits: Limits) -> list[Need]:
-        return [need for need in self.needs(limits) if not need.fits(limits)]
+        """No device refuses a launch of no cubes."""
+        return [need for need in self.needs(limits) if not need.fits(limits) and 0 not in self.cubes]
 
 
 @dataclass(frozen=True, repr=False)
