@@ -58,6 +58,8 @@ class Spending(NamedTuple):
     what: str
     used: int
     allowed: int
+    complaint: str
+    """What to say if it is too much."""
 
 
 @dataclass(frozen=True)
@@ -77,23 +79,28 @@ class Budget:
 
     def spending(self, trace: Trace) -> Iterator[Spending]:
         main, shared = trace.global_counts, trace.shared_counts
-        banked = [line.worst for line in trace.lines if trace.arrays[line.array].space == "shared"]
-        scattered = {
-            line.span.line
-            for line in trace.lines
-            if trace.arrays[line.array].space == "global" and line.efficiency < WELL_COALESCED
-        }
+        banked = [line for line in trace.lines if trace.arrays[line.array].space == "shared"]
+        scattered = [line for line in trace.lines if line not in banked and line.efficiency < WELL_COALESCED]
         atomics = math.ceil(main.atomics / math.prod(trace.cube_count))
-        for what, used, allowed in (
-            ("global reads by one unit", main.reads_per_unit, self.reads),
-            ("global writes by one unit", main.writes_per_unit, self.writes),
-            ("shared reads by one unit", shared.reads_per_unit, self.shared_reads),
-            ("global atomics by one cube", atomics, self.atomics_per_cube),
-            ("units queueing at one bank", max(banked, default=0), self.bank_conflict),
-            ("lines that aren't coalesced", len(scattered), 0 if self.coalesced else None),
+        for what, used, allowed, advice in (
+            ("global reads", main.reads_per_unit, self.reads, "Fetch each value once, and reuse it"),
+            ("global writes", main.writes_per_unit, self.writes, "Let each unit do only its own share"),
+            ("shared reads", shared.reads_per_unit, self.shared_reads, "Spread that work over the units"),
         ):
             if allowed is not None:
-                yield Spending(what, used, allowed)
+                complaint = f"one unit makes {used} {what}, and the budget is {allowed}. {advice}"
+                yield Spending(f"{what} by one unit", used, allowed, complaint)
+        if (allowed := self.atomics_per_cube) is not None:
+            complaint = f"a cube makes {atomics} atomics on global memory, and the budget is {allowed}"
+            yield Spending("global atomics by one cube", atomics, allowed, complaint)
+        if self.coalesced:
+            places = " and ".join(f"`{line.array}` on line {line.span.line}" for line in scattered)
+            complaint = f"neighbouring units reach far apart in {places}, which isn't coalesced"
+            yield Spending("scattered accesses", len(scattered), 0, complaint)
+        if (allowed := self.bank_conflict) is not None:
+            ways, number = max(((line.worst, line.span.line) for line in banked), default=(0, 0))
+            complaint = f"line {number} has a {ways}-way bank conflict, and the budget is {allowed}"
+            yield Spending("units queueing at one bank", ways, allowed, complaint)
 
 
 class Case:

@@ -37,6 +37,7 @@ class Result(Displayed):
     kind: str = "passed"
     """Or what went wrong: a `KernelFault`'s kind, or one of those listed in docs/teaching.md."""
     message: str = ""
+    """It is empty where `error` says it all."""
     cases_passed: int = 0
     trace: Trace | None = None
     error: CubeError | None = None
@@ -117,10 +118,8 @@ def _launched(case: Case, kernel: Kernel | Source, device: Client) -> dict[str, 
 
 def _failed(blank: Result, error: CubeError) -> Result:
     if not isinstance(error, KernelFault):
-        if error.is_refusal:
-            return replace(blank, kind="refused", error=error, message="The device refuses this launch.")
-        return replace(blank, kind="source", error=error, message="The kernel doesn't compile.")
-    message = "The kernel went wrong while it ran."
+        return replace(blank, kind="refused" if error.is_refusal else "source", error=error)
+    message = ""
     if error.kind == "race":
         message = "Two units race, so the answer depends on which runs first, even if it was right this time."
     return replace(blank, kind=error.kind, error=error, message=message)
@@ -140,10 +139,9 @@ def _judged(blank: Result, after: dict[str, np.ndarray]) -> Result:
         if (wrong := _compared(blank, name, after[name], output)) is not None:
             idle = not (trace.lines if trace else changed) and not blank.cases_passed
             return replace(blank, kind="not-started", message="It writes nothing yet.") if idle else wrong
-    for what, used, allowed in blank.spending:
-        if used > allowed:
-            message = f"The answer is right, but over budget on {what}: {used}, with {allowed} allowed."
-            return replace(blank, kind="budget", message=message)
+    for spent in blank.spending:
+        if spent.used > spent.allowed:
+            return replace(blank, kind="budget", message=f"The answer is right, but {spent.complaint}.")
     return blank
 
 

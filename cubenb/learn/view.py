@@ -9,7 +9,7 @@ import numpy as np
 
 from cubenb.learn.cases import Output
 from cubenb.learn.grading import Result
-from cubenb.notebook.rendering import counted, table
+from cubenb.notebook.rendering import number, table
 from cubenb.notebook.views.array import ArrayView
 from cubenb.notebook.views.base import View, view_of
 from cubenb.notebook.views.failure import FailureView
@@ -57,14 +57,26 @@ class ResultView(View):
         rows = []
         for name, value in self.result.case.arguments.items():
             if not isinstance(value, Output):
-                rows.append((name, "is", _spelled(value)))
+                rows.append((name, "is", value))
                 continue
             if value.start is not None:
-                rows.append((name, "starts as", _spelled(value.before())))
+                rows.append((name, "starts as", value.before()))
             if not self.differences:
-                verb = "should hold, in any order," if value.any_order else "should become"
-                rows.append((name, verb, _spelled(value.expected)))
-        return rows
+                rows.append((name, "should become" + ", in any order," * value.any_order, value.expected))
+        grids = [_cells(value) for _, _, value in rows]
+        width = max(
+            (len(cell) for grid in grids for row in grid for cell in row if "(" not in cell), default=0
+        )
+        described = []
+        for (name, verb, value), grid in zip(rows, grids, strict=True):
+            if grid:
+                lines = ("  ".join(cell.rjust(width) for cell in row) for row in grid)
+                described.append((name, verb, "\n".join(lines)))
+            elif isinstance(value, np.ndarray):
+                described.append((name, "has", f"{' × '.join(map(number, value.shape))} elements"))
+            else:
+                described.append((name, verb, digits(value)))
+        return list(dict.fromkeys(described))
 
     def text(self) -> str:
         result = self.result
@@ -75,16 +87,14 @@ class ResultView(View):
         return "\n".join(filter(None, [repr(result), result.exercise.task, table(rows), more]))
 
 
-def _spelled(value: Any) -> str:
-    if not isinstance(value, np.ndarray):
-        return digits(value)
-    if not 0 < value.size <= MOST_SPELLED:
-        shape = " × ".join(map(str, value.shape)) + " elements"
-        return counted(value.size, "element") if value.ndim == 1 else shape
-    rows = np.atleast_2d(value)
-    cells = [[digits(x) if x.ndim == 0 else str(x.tolist()) for x in row] for row in rows]
-    width = max(len(cell) for row in cells for cell in row)
-    return "\n".join("  ".join(cell.rjust(width) for cell in row) for row in cells)
+def _cells(value: Any) -> list[list[str]]:
+    """A small array as rows of text, with any third axis in brackets. Anything else has no rows."""
+    if not isinstance(value, np.ndarray) or not 0 < value.size <= MOST_SPELLED:
+        return []
+    return [
+        [f"({', '.join(map(digits, item.flat))})" if item.ndim else digits(item) for item in row]
+        for row in np.atleast_2d(value)
+    ]
 
 
 view_of.register(Result, ResultView.of)

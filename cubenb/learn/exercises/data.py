@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from cubenb.learn.cases import Budget
 from cubenb.limits import Limits
 
 Rng = np.random.Generator
+ONE_WRITE = Budget(writes=1)
+"""Without it, a unit could run the whole of an ordinary loop by itself."""
 
 
 def numbers(

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 
 @exercise(
@@ -18,7 +18,7 @@ from cubenb.learn.exercises.data import Rng, numbers
 )
 def squares(rng: Rng, n: int) -> Case:
     """Fill `out` with the square numbers: 0, 1, 4, 9 and so on."""
-    return Case(n, n, out=Output(np.arange(n, dtype="i4") ** 2))
+    return Case(n, n, out=Output(np.arange(n, dtype="i4") ** 2), budget=ONE_WRITE)
 
 
 @exercise(
@@ -31,8 +31,8 @@ def squares(rng: Rng, n: int) -> Case:
 )
 def crossfade(rng: Rng, n: int) -> Case:
     """Set each element of `out` to the value that lies a fraction `t` of the way from `a` to `b`."""
-    t, a, b = float(rng.choice([0.25, 0.75, 0.125])), numbers(rng, n), numbers(rng, n)
-    return Case(n, n, t=t, a=a, b=b, out=Output((1 - t) * a + t * b))
+    t, a, b = (0.25 if n == 5 else float(rng.random())), 4 * numbers(rng, n, 0), 4 * numbers(rng, n, 0)
+    return Case(n, n, t=t, a=a, b=b, out=Output((1 - t) * a + t * b, atol=1e-4), budget=ONE_WRITE)
 
 
 @exercise(
@@ -45,4 +45,4 @@ def crossfade(rng: Rng, n: int) -> Case:
 def backwards(rng: Rng, n: int) -> Case:
     """Copy `x` into `out` in reverse order."""
     x = rng.permutation(n).astype("f4") + 10
-    return Case(n, n, x=x, out=Output(x[::-1]))
+    return Case(n, n, x=x, out=Output(x[::-1]), budget=ONE_WRITE)

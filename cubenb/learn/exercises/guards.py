@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from cubenb.learn.cases import Case, Output
+from cubenb.learn.cases import Budget, Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 RAGGED = [(6, 4), (64, 32), (1, 8), (333, 64)]
 """Lengths with cube sizes."""
@@ -24,7 +24,7 @@ def relu(rng: Rng, size: tuple[int, int]) -> Case:
     """Copy `x` into `out`, with 0 in place of each negative number."""
     n, dim = size
     x = np.abs(numbers(rng, n, 1)) * np.resize(np.float32([1, -1, -1, 1, 1]), n)
-    return Case(n, dim, x=x, out=Output(np.maximum(x, 0)))
+    return Case(n, dim, x=x, out=Output(np.maximum(x, 0)), budget=ONE_WRITE)
 
 
 @exercise(
@@ -41,7 +41,7 @@ def seating(rng: Rng, size: tuple[int, int]) -> Case:
     """
     n, dim = size
     cubes, units = np.divmod(np.arange(n, dtype="i4"), dim)
-    return Case(n, dim, cubes=Output(cubes), units=Output(units))
+    return Case(n, dim, cubes=Output(cubes), units=Output(units), budget=Budget(writes=2))
 
 
 @exercise(
@@ -58,4 +58,4 @@ def changes(rng: Rng, size: tuple[int, int]) -> Case:
     """
     n, dim = size
     x = numbers(rng, n, 10, 30)
-    return Case(n, dim, x=x, out=Output(np.diff(x, prepend=x[:1])))
+    return Case(n, dim, x=x, out=Output(np.diff(x, prepend=x[:1])), budget=ONE_WRITE)

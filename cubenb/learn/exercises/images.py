@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 SHAPES = [(3, 4), (8, 8), (1, 5), (21, 13), (10, 35)]
 
@@ -26,7 +26,13 @@ def _tile(shape: tuple[int, int]) -> tuple[int, int]:
 def greyscale(rng: Rng, shape: tuple[int, int]) -> Case:
     """Set each pixel of `out` to 0.3 of the red, plus 0.6 of the green, plus 0.1 of the blue in `image`."""
     image = 10 * numbers(rng, (*shape, 3), 0)
-    return Case(shape[::-1], _tile(shape), image=image, out=Output(image @ np.float32([0.3, 0.6, 0.1])))
+    return Case(
+        shape[::-1],
+        _tile(shape),
+        image=image,
+        out=Output(image @ np.float32([0.3, 0.6, 0.1])),
+        budget=ONE_WRITE,
+    )
 
 
 @exercise(
@@ -40,7 +46,7 @@ def greyscale(rng: Rng, shape: tuple[int, int]) -> Case:
 def quarter_turn(rng: Rng, shape: tuple[int, int]) -> Case:
     """Turn `image` a quarter of a turn clockwise, into `out`. There is a unit for each pixel of `out`."""
     image = np.arange(np.prod(shape), dtype="f4").reshape(shape) + numbers(rng, 1, 1)
-    return Case(shape, _tile(shape), image=image, out=Output(np.rot90(image, -1)))
+    return Case(shape, _tile(shape), image=image, out=Output(np.rot90(image, -1)), budget=ONE_WRITE)
 
 
 @exercise(
@@ -57,4 +63,4 @@ def dilate(rng: Rng, shape: tuple[int, int]) -> Case:
     """
     image = numbers(rng, shape, 0) if shape == SHAPES[0] else numbers(rng, shape, -40, 5)
     squares = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1, "edge"), (3, 3))
-    return Case(shape[::-1], _tile(shape), image=image, out=Output(squares.max((2, 3))))
+    return Case(shape[::-1], _tile(shape), image=image, out=Output(squares.max((2, 3))), budget=ONE_WRITE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Budget, Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, blocks, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, blocks, numbers
 
 
 @exercise(
@@ -17,10 +17,10 @@ from cubenb.learn.exercises.data import Rng, blocks, numbers
     ],
 )
 def folded(rng: Rng, size: tuple[int, tuple[int, int], int]) -> Case:
-    """Add 1 to every element of `x`, although the cubes come in several rows."""
+    """Set `out` to `x` plus 1, although the cubes come in several rows."""
     n, units, dim = size
     x = numbers(rng, n, 0)
-    return Case(units, dim, x=Output(x + 1, start=x))
+    return Case(units, dim, x=x, out=Output(x + 1), budget=ONE_WRITE)
 
 
 @exercise(
@@ -47,8 +47,8 @@ def grid_stride(rng: Rng, size: tuple[int, int, int]) -> Case:
     ],
 )
 def downsample(rng: Rng, size: tuple[int, int, int]) -> Case:
-    """Set `out[i]` to the mean of the `i`th group of `width` elements of `x`. The last group may be short."""
+    """Cut `x` into groups of `width`, of which the last may be short, and put their means in `out`."""
     n, width, dim = size
     x = 3 * numbers(rng, n, 1)
     means = np.array([group.mean() for group in blocks(x, width)], "f4")
-    return Case(len(means), dim, x=x, width=width, out=Output(means))
+    return Case(len(means), dim, x=x, width=width, out=Output(means), budget=ONE_WRITE)

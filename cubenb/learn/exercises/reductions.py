@@ -41,7 +41,13 @@ def tally(rng: Rng, size: tuple[int, int, int]) -> Case:
     """Count how many times each number appears in `votes`. `counts` starts as zeros."""
     n, bins, dim = size
     votes = numbers(rng, n, 0, bins - 1, "i4")
-    return Case(n, dim, votes=votes, counts=Output(np.bincount(votes, minlength=bins).astype("i4"), start=0))
+    return Case(
+        n,
+        dim,
+        votes=votes,
+        counts=Output(np.bincount(votes, minlength=bins).astype("i4"), start=0),
+        budget=Budget(reads=2),
+    )
 
 
 @exercise(
@@ -58,7 +64,10 @@ def count_positive(rng: Rng, size: tuple[int, int, int]) -> Case:
     """Add to `count[0]` how many elements of `x` are above 0, with at most one atomic for each plane."""
     n, dim, plane = size
     x = numbers(rng, n, -4)
-    count, budget = Output(np.array([(x > 0).sum()], "i4"), start=0), Budget(atomics_per_cube=dim // plane)
+    count, budget = (
+        Output(np.array([(x > 0).sum()], "i4"), start=0),
+        Budget(reads=2, atomics_per_cube=dim // plane),
+    )
     return Case(n, dim, x=x, count=count, budget=budget, limits=with_planes_of(plane))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Budget, Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, blocks, numbers, with_planes_of
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, blocks, numbers, with_planes_of
 
 
 @exercise(
@@ -36,10 +36,8 @@ def records(rng: Rng, size: tuple[int, int]) -> Case:
 def compact(rng: Rng, size: tuple[int, int]) -> Case:
     """Copy the positive elements of `x` to `out`, in order. `ranks` is the inclusive scan of `x > 0`."""
     n, dim = size
-    x = numbers(rng, n, 1) * np.resize(np.float32([1, -1, 0, 1, 1, -1, 1]), n) + 0
-    return Case(
-        n, dim, x=x, ranks=np.cumsum(x > 0, dtype="i4"), out=Output(x[x > 0]), budget=Budget(writes=1)
-    )
+    x = numbers(rng, n, 1) * np.resize(np.float32([1, -1, 0, 1, 1, -1, 1]), n)
+    return Case(n, dim, x=x, ranks=np.cumsum(x > 0, dtype="i4"), out=Output(x[x > 0]), budget=ONE_WRITE)
 
 
 @exercise(

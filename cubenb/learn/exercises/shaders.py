@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 
 @exercise(
@@ -24,7 +24,7 @@ def mystery(rng: Rng, n: int) -> Case:
     while (going := now != 1).any():
         steps += going
         now = np.where(going, np.where(now % 2, 3 * now + 1, now // 2), 1)
-    return Case(n, 64, x=starts, out=Output(steps))
+    return Case(n, 64, x=starts, out=Output(steps), budget=ONE_WRITE)
 
 
 @exercise(

@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Budget, Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 
 @exercise(
@@ -24,7 +24,7 @@ def pass_left(rng: Rng, size: tuple[int, int]) -> Case:
     """
     n, dim = size
     x = rng.permutation(n).astype("f4")
-    return Case(n, dim, x=Output(np.roll(x.reshape(-1, dim), -1, 1).ravel(), start=x))
+    return Case(n, dim, x=Output(np.roll(x.reshape(-1, dim), -1, 1).ravel(), start=x), budget=ONE_WRITE)
 
 
 @exercise(

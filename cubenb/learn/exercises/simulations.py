@@ -6,7 +6,7 @@ import numpy as np
 
 from cubenb.learn.cases import Case, Output
 from cubenb.learn.catalogue import exercise
-from cubenb.learn.exercises.data import Rng, numbers
+from cubenb.learn.exercises.data import ONE_WRITE, Rng, numbers
 
 
 @exercise(
@@ -24,7 +24,7 @@ def life(rng: Rng, shape: tuple[int, int]) -> Case:
     board = (rng.random(shape) < 0.4).astype("i4")
     around = sum(np.roll(board, (dy, dx), (0, 1)) for dy in (-1, 0, 1) for dx in (-1, 0, 1)) - board
     after = (around == 3) | ((around == 2) & (board == 1))
-    return Case(shape[::-1], (8, 8), board=board, out=Output(after.astype("i4")))
+    return Case(shape[::-1], (8, 8), board=board, out=Output(after.astype("i4")), budget=ONE_WRITE)
 
 
 @exercise(
@@ -44,4 +44,4 @@ def ripple(rng: Rng, shape: tuple[int, int]) -> Case:
     now, past = numbers(rng, shape, 0), numbers(rng, shape, 1)
     pull = sum(np.roll(now, shift, axis) for shift in (-1, 1) for axis in (0, 1)) - 4 * now
     future = np.pad((2 * now - past + pull / 4)[1:-1, 1:-1], 1)
-    return Case(shape[::-1], (8, 8), now=now, other=Output(future, start=past))
+    return Case(shape[::-1], (8, 8), now=now, other=Output(future, start=past), budget=ONE_WRITE)

@@ -4,10 +4,10 @@ from cubenb.lang import *
 
 
 @cube
-def folded(x: Tensor[f32]) -> None:
+def folded(x: Tensor[f32], out: Tensor[f32]) -> None:
     i = ABSOLUTE_POS
     if i < len(x):
-        x[i] += 1
+        out[i] = x[i] + 1
 
 
 @cube
