@@ -40,7 +40,7 @@ def test_gpus_come_first_and_then_the_newest_software_driver():
         DeviceInfo("llvmpipe", "software", "Vulkan", "Mesa 22.3.6 (LLVM 15.0.6)"),
         DeviceInfo("SwiftShader", "software", "Vulkan"),
     ]
-    assert sorted(best_first[::-1], key=rank) == best_first
+    assert sorted(set(best_first), key=rank) == best_first
 
 
 def test_the_devices_clock_times_launches(device):
