@@ -175,3 +175,41 @@ def test_shared_memory_is_cleared_unless_it_is_surely_filled(device, way, cleare
 
     source = fill.compile(cb.zeros((4, 4)), 0, way, cube_dim=(4, 4)).source
     assert ("= f32();" in source) == cleared
+
+
+@pytest.mark.parametrize("stop", [0, 3, 4, 9, 10, 13])
+def test_loads_made_ahead_of_atomics_keep_their_passes_apart(client, stop):
+    @cube
+    def chain(places, weights, out, stop):
+        total = 0
+        for i in range(stop):
+            total += atomic_add(out, places[i], weights[places[i]] * i + total)
+
+    places, weights = np.array([0, 1, 1, 2, 0, 2, 1, 0, 9, 2], "i4"), np.array([2, 3, 5], "i4")
+    out, expected, total = cb.zeros(3, "i4"), [0, 0, 0], 0
+    for i in range(stop):
+        if (place := places[i] if i < len(places) else 0) < 3:
+            expected[place], total = expected[place] + weights[place] * i + total, total + expected[place]
+    chain[1, 1](cb.tensor(places), cb.tensor(weights), out, stop)
+    failure = out.failure(seen=True)
+    assert (failure and failure.root.index) == ((9,) if stop > 8 else None)
+    assert out.read(check=False).tolist() == expected
+
+
+def test_a_tree_written_out_sums_its_cube(device):
+    @cube
+    def tree(x, out):
+        sums = shared_array(CUBE_DIM, i32)
+        sums[UNIT_POS] = x[UNIT_POS]
+        stride = CUBE_DIM // 2
+        while stride > 0:
+            sync_cube()
+            if UNIT_POS < stride:
+                sums[UNIT_POS] += sums[UNIT_POS + stride]
+            stride >>= 1
+        if UNIT_POS == 0:
+            out[0] = sums[0] + stride
+
+    out = np.zeros(1, "i4")
+    tree[1, 64](np.arange(64, dtype="i4"), out)
+    assert out[0] == 2016

@@ -11,7 +11,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 
 from cubenb.compiler import ir
-from cubenb.compiler.wgsl import budget, reporting
+from cubenb.compiler.wgsl import budget, reporting, unrolling
 from cubenb.compiler.wgsl.expressions import Role, ValueWriter
 from cubenb.compiler.wgsl.induction import Counter, Induction
 from cubenb.compiler.wgsl.prechecks import Walk, precheck
@@ -27,10 +27,13 @@ class LoopWriter:
         writer: ValueWriter,
         write_body: Callable[[ir.Body], None],
         loop: ir.Loop,
-        counted: budget.Shape | None,
+        shape: budget.Shape,
+        is_counted: bool,
         is_nested: bool,
     ) -> None:
-        """`counted` is the loop's shape, if its passes are charged. `is_nested` is within such a loop."""
+        """`is_counted` says that its passes are charged, and `is_nested` that an outer loop's are."""
+        counted = shape if is_counted else None
+        self.copies = unrolling.copies(loop, shape)
         self.writer, self.write_body, self.loop = writer, write_body, loop
         self.shape, self.is_nested = counted, is_nested
         self.in_stints = False
@@ -54,24 +57,29 @@ class LoopWriter:
         # Units that took different copies of a loop could not meet at its barriers or plane operations.
         may_split = shape and not (shape.has_counted_loop or shape.has_barrier or shape.has_plane_work)
         if not may_split or not (found := precheck(writer, self.loop.body, walk)):
-            self._version(self.loop.body)
+            self._version(self.loop.body, may_batch=bool(may_split))
             return
-        with self._block(f"if {found[0]} {{", "check", "} else {"):
-            self._version(found[1])
-        start = len(writer.lines)
+        self._check(f"if {found[0]} {{")
         writer.depth += 1
-        self._version(self.loop.body)
+        self._version(found[1], may_batch=True)
         writer.depth -= 1
-        writer.line("}", self.loop.span)
-        writer.lines[start:] = [line._replace(role="check") for line in writer.lines[start:]]
+        with self._folded("check"), self._block("} else {"):
+            self._version(self.loop.body, may_batch=False)
 
     @contextlib.contextmanager
-    def _block(self, head: str, role: Role = "code", tail: str = "}") -> Iterator[None]:
+    def _folded(self, role: Role) -> Iterator[None]:
+        """Lines that repeat others, which a reader of the shader can do without."""
+        lines, start = self.writer.lines, len(self.writer.lines)
+        yield
+        lines[start:] = [line._replace(role=role) for line in lines[start:]]
+
+    @contextlib.contextmanager
+    def _block(self, head: str, role: Role = "code") -> Iterator[None]:
         self.writer.line(head, self.loop.span, role)
         self.writer.depth += 1
         yield
         self.writer.depth -= 1
-        self.writer.line(tail, self.loop.span, role)
+        self.writer.line("}", self.loop.span, role)
 
     def _check(self, text: str) -> None:
         self.writer.line(text, self.loop.span, "check")
@@ -125,16 +133,24 @@ class LoopWriter:
             self.stop = self._let(
                 f"{name}_stop", fill("select({0}, {1}, {2})", self.start, self.stop, allowed)
             )
-        else:
-            self.passes = self._let(f"{name}_passes", fill("select(0u, {0}, {1})", self.passes, allowed))
+        self.passes = self._let(f"{name}_passes", fill("select(0u, {0}, {1})", self.passes, allowed))
 
-    def _version(self, body: ir.Body) -> None:
-        loop = self.loop
+    def _version(self, body: ir.Body, may_batch: bool) -> None:
+        loop, program = self.loop, self.writer.module.program
         if isinstance(loop, ir.For):
-            (self._range_in_stints if self.in_stints else self._range)(loop, body)
+            if self.in_stints:
+                self._range_in_stints(loop, body)
+            elif (
+                may_batch and program and (parts := unrolling.early_loads(program, body, self.writer.hoisted))
+            ):
+                self._range_in_batches(loop, body, *parts)
+            else:
+                self._range(loop, body)
         elif not self.in_stints:
             with self._block("loop {"):
                 self._pass(body)
+                if self.copies > 1:
+                    self._later_passes(body)
         elif (
             self.shape
             and not self.shape.has_plane_work
@@ -143,6 +159,13 @@ class LoopWriter:
             self._counter_in_stints(counter, body)
         else:
             self._while_in_stints(body)
+
+    def _later_passes(self, body: ir.Body) -> None:
+        with self._folded("support"):
+            self._check("// The loop is short, so its other passes are written out.")
+            for _ in range(self.copies - 1):
+                self.write_body(body)
+            self._check("break;")
 
     def _pass(self, body: ir.Body) -> None:
         if not self.in_stints:
@@ -168,11 +191,33 @@ class LoopWriter:
 
     def _by_passes(self, loop: ir.For, first: str, done: str, end: Code, body: ir.Body) -> None:
         with self._block(f"for ({first}; {done} < {end}; {done}++) {{"):
-            value = fill("{0} + i32({1}) * {2}", self.start, done, self.step)
-            plain = (self.start.text, self.step.text) == ("0", "1")
-            counter = self.writer.declare_name(loop.counter)
-            self.writer.line(f"let {counter} = {f'i32({done})' if plain else value};", loop.span)
+            self._counter_at(loop, done)
             self._pass(body)
+
+    def _counter_at(self, loop: ir.For, done: str) -> None:
+        plain = (self.start.text, self.step.text) == ("0", "1")
+        value = fill("i32({1})" if plain else "{0} + i32({1}) * {2}", self.start, done, self.step)
+        self.writer.line(f"let {self.writer.declare_name(loop.counter)} = {value};", loop.span)
+
+    def _range_in_batches(self, loop: ir.For, body: ir.Body, loads: ir.Body, rest: ir.Body) -> None:
+        writer, size = self.writer, unrolling.BATCH
+        done = writer.module.namer.fresh(f"{loop.counter.name or 't'}_pass")
+        writer.line(f"var {done} = 0u;", loop.span)
+        made = [loop.counter, *(value for statement in loads for value in statement.defines())]
+        with (
+            self._folded("support"),
+            self._block(f"for (; {self.passes} - {done} >= {size}u; {done} += {size}u) {{"),
+        ):
+            self._check(f"// {size} passes at a time, with their loads first.")
+            passes = []
+            for ahead in range(size):
+                self._counter_at(loop, f"{done} + {ahead}u")
+                self.write_body(loads)
+                passes.append({value: writer.names[value] for value in made if value in writer.names})
+            for names in passes:
+                writer.names.update(names)
+                self.write_body(rest)
+        self._by_passes(loop, "", done, self.passes, body)
 
     def _range_in_stints(self, loop: ir.For, body: ir.Body) -> None:
         done = self.writer.module.namer.fresh(f"{loop.counter.name or 't'}_pass")

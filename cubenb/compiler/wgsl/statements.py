@@ -192,9 +192,7 @@ class FunctionWriter(ValueWriter):
             writes = (inner for inner in ir.walk(loop.body) if isinstance(inner, ir.Store | ir.Atomic))
             self.wrote_global |= any(write.array.space == "global" for write in writes)
         is_counted = self.module.program is not None and shape.fixed_passes is None
-        looper = loops.LoopWriter(
-            self, self.body, loop, shape if is_counted else None, self.counted_loops > 0
-        )
+        looper = loops.LoopWriter(self, self.body, loop, shape, is_counted, self.counted_loops > 0)
         self.counted_loops += is_counted
         looper.write()
         self.counted_loops -= is_counted
