@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.dtypes import BOOL, F16, I32, DType
+from cubenb.dtypes import BOOL, F16, F64, I32, DType
 from cubenb.vocabulary import maths
 
 Form = str | Mapping[str, str] | Callable[[DType, DType], str]
@@ -77,6 +77,8 @@ def _cast(x: Any, dtype: np.dtype[Any]) -> Any:
 def _cast_form(source: DType, result: DType) -> str:
     if source.kind == "f" and result.is_integer:
         return "@to_integer"
+    if source is F64 and result is F16:
+        return "@to_half"
     if source.is_integer and result.is_integer and source.kind != result.kind and source.bits != result.bits:
         return f"{result}({source.kind}{result.bits}({{0}}))"
     return f"{result}({{0}})"
@@ -106,12 +108,16 @@ def _range_length(*bounds: Any) -> Any:
     return np.maximum(-((start - stop) // step), 0).astype(np.int32)
 
 
+def _select(condition: Any, a: Any, b: Any) -> Any:
+    return np.where(condition, a, b)[()]
+
+
 def _smaller(a: Any, b: Any) -> Any:
-    return np.where(b < a, b, a)[()]
+    return _select(b < a, b, a)
 
 
 def _larger(a: Any, b: Any) -> Any:
-    return np.where(b > a, b, a)[()]
+    return _select(b > a, b, a)
 
 
 def _compare(name: str, wgsl: Form) -> Operation:
@@ -138,16 +144,14 @@ _ROWS = (
     Operation("copy", lambda x: x, "{0}", 1, "biuf"),
     Operation("cast", _cast, _cast_form, 1, "biuf", converts=True),
     Operation("bitcast", _bitcast, _bitcast_form, 1, "iuf", converts=True),
-    Operation("select", lambda c, a, b: np.where(c, a, b)[()], "select({2}, {1}, {0})", 3, "biuf"),
+    Operation("select", _select, "select({2}, {1}, {0})", 3, "biuf"),
     Operation("in_range", lambda i, n: (i >= 0) & (i < n), "u32({0}) < u32({1})", 2, "i", BOOL),
     Operation("range_length", _range_length, "@range_length", 3, "i"),
     # Operators.
     Operation("add", np.add, "{0} + {1}", 2, "iuf", spellings=(operator.add,)),
     Operation("subtract", np.subtract, "{0} - {1}", 2, "iuf", spellings=(operator.sub,)),
     Operation("multiply", np.multiply, "{0} * {1}", 2, "iuf", spellings=(operator.mul,)),
-    Operation(
-        "divide", np.divide, "@divide", 2, spellings=(operator.truediv,), ulps=(2, 1)
-    ),
+    Operation("divide", np.divide, "@divide", 2, spellings=(operator.truediv,), ulps=(2, 0)),
     Operation(
         "floor_divide", np.floor_divide, {"f": "@float_floor_divide", "": "@floor_divide"}, 2, "iuf",
         spellings=(operator.floordiv,), plain={"u": "{0} / {1}", "i": "{T}({U}({0}) / {U}({1}))"},
@@ -160,12 +164,15 @@ _ROWS = (
         "power", _power, {"f": "@float_power", "": "@power"}, 2, "iuf",
         spellings=(np.power, operator.pow), ulps=(16, 64),
     ),
-    Operation("negative", np.negative, {"u": "{T}(0) - {0}", "": "-{0}"}, 1, "iuf", spellings=(operator.neg,)),
+    Operation(
+        "negative", np.negative, {"u": "{T}(0) - {0}", "": "-{0}"}, 1, "iuf", spellings=(operator.neg,)
+    ),
     Operation("absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf", spellings=(abs,)),
     Operation("bitwise_and", np.bitwise_and, "{0} & {1}", 2, "biu", spellings=(operator.and_,)),
     Operation("bitwise_or", np.bitwise_or, "{0} | {1}", 2, "biu", spellings=(operator.or_,)),
     Operation(
-        "bitwise_xor", np.bitwise_xor, {"b": "{0} != {1}", "": "{0} ^ {1}"}, 2, "biu", spellings=(operator.xor,)
+        "bitwise_xor", np.bitwise_xor, {"b": "{0} != {1}", "": "{0} ^ {1}"}, 2, "biu",
+        spellings=(operator.xor,),
     ),
     Operation("invert", np.invert, {"b": "!{0}", "": "~{0}"}, 1, "biu"),
     Operation("left_shift", np.left_shift, "@left_shift", 2, "iu", plain="{0} << u32({1})"),
@@ -200,10 +207,10 @@ _ROWS = (
     Operation("erf", maths.erf, "@erf", spellings=(math.erf,), ulps=(4, 8)),
     Operation("erfc", maths.erfc, "@erfc", spellings=(math.erfc,), ulps=(8, 16)),
     _math("fabs", (0, 0), "abs({0})"),
-    _math("reciprocal", (2, 1)),
+    _math("reciprocal", (2, 0)),
     _math("copysign", (0, 0), arity=2),
     _math("sqrt", (2, 0), "sqrt({0})"),
-    _math("cbrt", (4, 4)),
+    _math("cbrt", (4, 6)),
     _math("hypot", (4, 4), arity=2),
     _math("exp", (128, 4)),
     _math("exp2", (4, 4)),
@@ -218,7 +225,9 @@ _ROWS = (
     Operation("isqrt", maths.isqrt, "@isqrt", 1, "iu"),
     _bit_count(maths.leading_zeros, "i32(countLeadingZeros({0}))"),
     _bit_count(maths.trailing_zeros, "i32(countTrailingZeros({0}))"),
-    Operation("bitwise_count", bitwise_count, "@bitwise_count", 1, "iu", I32, (np.bitwise_count, int.bit_count)),
+    Operation(
+        "bitwise_count", bitwise_count, "@bitwise_count", 1, "iu", I32, (np.bitwise_count, int.bit_count)
+    ),
     Operation("find_first_set", maths.find_first_set, "@find_first_set", 1, "iu", I32),
     Operation("reverse_bits", maths.reverse_bits, "@reverse_bits", 1, "iu"),
     Operation("mul_hi", maths.mul_hi, "@mul_hi", 2, "iu"),

@@ -18,8 +18,8 @@ IN_PYTHON = {
     "add": "a + b", "subtract": "a - b", "multiply": "a * b", "divide": "a / b", "floor_divide": "a // b",
     "remainder": "a % b", "power": "a ** b", "negative": "-a", "absolute": "abs", "bitwise_and": "a & b",
     "bitwise_or": r"a \| b", "bitwise_xor": "a ^ b", "invert": "~a", "left_shift": "a << b",
-    "right_shift": "a >> b", "equal": "a == b", "not_equal": "a != b", "less": "a < b", "less_equal": "a <= b",
-    "greater": "a > b", "greater_equal": "a >= b", "min": "min", "max": "max",
+    "right_shift": "a >> b", "equal": "a == b", "not_equal": "a != b", "less": "a < b",
+    "less_equal": "a <= b", "greater": "a > b", "greater_equal": "a >= b", "min": "min", "max": "max",
 }  # fmt: skip
 
 

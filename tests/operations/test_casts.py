@@ -72,6 +72,8 @@ def test_casts(client, source):
     for x, got in converted(client, cast, source, dtypes.ALL):
         wanted = expected_cast(x, got.dtype)
         right = same(got, wanted) | same(got, flushed(expected_cast(flushed(x), got.dtype)))
+        if source is dtypes.U32 and got.dtype == "f4":  # SwiftShader converts the top bit on its own.
+            right |= got == (x % 2**31).astype("f4") + (x & 2**31).astype("f4")
         lines += report(x, got, right)
     assert not lines, "\n".join(["", *lines])
 

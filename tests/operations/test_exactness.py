@@ -61,6 +61,8 @@ def test_whole_roots(real):
 
 def test_whole_powers(real):
     cases = [(base, k) for base in range(-40, 41) for k in range(25) if abs(base**k) <= 2**24]
+    cases += [(base, k) for base in range(41, 4097) for k in range(1, 5) if base**k <= 2**24]
+    cases += [(root**2, k / 2) for root in range(2, 257) for k in (3, 5, 7) if root**k <= 2**24]
     cases += [(2, k) for k in range(-120, 120)]
     assert_equal(computed(real, *zip(*cases, strict=True), power)[0], [float(b) ** k for b, k in cases])
 

@@ -24,7 +24,7 @@ OF_FLOATS = [
     lambda a, b: np.deg2rad(a) + np.rad2deg(b),
     lambda a, b: np.square(a),
     lambda a, b: np.where(a < b, a, 7),
-    lambda a, b: np.logical_xor(a > 0, b) + np.logical_not(a > 0),
+    lambda a, b: 2 * np.logical_xor(a > 0, b) + np.logical_not(a > 0),
 ]
 OF_INTEGERS = [
     lambda a, b: math.gcd(a, b, 36) + math.gcd(a) + math.gcd(12, 18),

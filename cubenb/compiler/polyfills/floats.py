@@ -10,6 +10,7 @@ import numpy as np
 from cubenb.compiler.operations import native
 from cubenb.compiler.polyfills.bits import (
     FORMATS,
+    bits_of,
     decompose,
     has_minus,
     is_finite,
@@ -94,6 +95,13 @@ def rint(x: Any) -> Any:
     return times_sign(keep(abs(x) + room) - room, x) if abs(x) < room else x
 
 
+def to_half(x: Any) -> Any:
+    """Drivers go through f32 and so round twice. Dropped bits that leave a mark make the first harmless."""
+    spare = 2 ** (FORMATS[8].fraction - FORMATS[4].fraction) - 1
+    marked = (bits_of(x) | (bits_of(x) & spare) + spare) & (2**64 - 1 - spare)
+    return keep(f32(bitcast(marked, type(x))))
+
+
 def _fma_is_fused() -> Any:
     """Whether `fma` rounds once, which a step of refinement needs. Software drivers' results need none."""
     x = keep(f32(1 + 2**-12))
@@ -130,10 +138,15 @@ def cbrt(x: Any) -> Any:
     return times_sign(root * power_of_two(third, x), x) if is_finite(x) & (x != 0) else x
 
 
+def _exponent(bits: Any, form: Any) -> Any:
+    """The biased exponent in the bits of a size. Subnormal numbers share the smallest."""
+    return max(i32(bits >> form.fraction), 1)
+
+
 def hypot(a: Any, b: Any) -> Any:
     form = FORMATS[a.itemsize]
-    exponent = i32(max(size_bits(a), size_bits(b)) >> form.fraction) - form.bias
-    exponent = min(max(exponent, 1 - form.bias), form.bias - 1)
+    exponent = _exponent(max(size_bits(a), size_bits(b)), form) - form.bias
+    exponent = min(exponent, form.bias - 1)
     x, y = keep(a * power_of_two(-exponent, a)), keep(b * power_of_two(-exponent, a))
     length = np.sqrt(x * x + y * y) * power_of_two(exponent, a)
     return math.inf if is_infinite(a) | is_infinite(b) else length
@@ -141,10 +154,10 @@ def hypot(a: Any, b: Any) -> Any:
 
 def _digits(x: Any) -> Any:
     """A finite float's size as an integer and the biased exponent that goes with it."""
-    fraction = FORMATS[x.itemsize].fraction
+    form = FORMATS[x.itemsize]
     bits = size_bits(keep(x))  # NVIDIA's compiler gets an f64 wrong here if it sees a constant.
-    exponent = max(i32(bits >> fraction), 1)
-    return bits - (type(bits)(exponent - 1) << fraction), exponent
+    exponent = _exponent(bits, form)
+    return bits - (type(bits)(exponent - 1) << form.fraction), exponent
 
 
 def _modulo(a: Any, b: Any) -> Any:

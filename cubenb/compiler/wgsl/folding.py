@@ -39,7 +39,7 @@ class FoldingWatch:
             return 2 if type(args[2]) is ir.Const else 1
         elif name in ("add", "subtract") and self._cancels(statement):
             return int(len(self._terms(args[1])) > len(self._terms(args[0])))
-        elif name in ("add", "subtract", "multiply", "fma"):
+        elif name in ("add", "subtract", "multiply", "divide", "fma"):
             return next((k for k, arg in enumerate(args) if type(arg) is ir.Const and arg.value == 0), None)
         return None
 

@@ -43,7 +43,7 @@ def literal(constant: ir.Const) -> Code:
 
 
 def opaque(constant: ir.Const) -> Code:
-    """A float that the driver can't see is a constant, so that it can't fold `x / 0.0` or `x * inf` wrongly."""
+    """A float that the driver can't see is a constant, so that it can't fold `x * inf` wrongly."""
     if constant.dtype is F64:
         return Code(f"bitcast<f64>({np.float64(constant.value).view(np.uint64):#x}lu | u64(launch.zero))")
     single = f"bitcast<f32>({np.float32(constant.value).view(np.uint32):#x}u | launch.zero)"
