@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import dis
 import functools
 import inspect
 import linecache
+import os
 import sys
 import sysconfig
+import threading
+import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +21,11 @@ from cubenb.errors import SourceError, Span
 
 Definition = ast.FunctionDef | ast.Lambda
 
+SYNTAX_LOCK = threading.RLock()
+"""Held to parse or compile a syntax tree: CPython 3.11 fails if two threads are at it together."""
+
+_RELOAD = "Reload the module, with importlib.reload or %autoreload, or run the cell again."
+_STARTED = time.time()
 _LIBRARIES = ("<frozen ", *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 _DEFINED_IN_PYTHON = 1 << 9
 """The flag of a heap type."""
@@ -53,7 +62,7 @@ class SourceFile:
         if not found:
             raise SourceError(
                 f"{code.co_name} is no longer at line {code.co_firstlineno} of {self.name}",
-                fix="The file has changed since it was imported. Reload it, or run its cell again.",
+                fix=_RELOAD,
             )
         return found[0]
 
@@ -69,6 +78,14 @@ def source_of(function: FunctionType) -> SourceFile:
             fix="Define kernels and their helpers in a notebook cell or a .py file.",
         )
     return SourceFile(code.co_filename, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def require_unedited(function: FunctionType, source: SourceFile) -> None:
+    """For source that is read long after its import: refuse it if it isn't what the function does."""
+    code = function.__code__
+    is_module = function.__globals__.get("__file__") == source.name and os.path.exists(source.name)
+    if is_module and os.path.getmtime(source.name) > _STARTED and not _compiles_to(source.text, code):
+        raise SourceError(f"{source.name} has changed since {code.co_name} was imported", fix=_RELOAD)
 
 
 def is_library(value: object) -> bool:
@@ -107,10 +124,22 @@ def _texts_being_run(code: CodeType) -> Iterator[str]:
 
 def _compiles_to(text: str, code: CodeType) -> bool:
     try:
-        module = compile(text, code.co_filename, "exec", dont_inherit=True)
+        with SYNTAX_LOCK, warnings.catch_warnings(action="ignore"):
+            module = compile(text, code.co_filename, "exec", dont_inherit=True)
     except (SyntaxError, ValueError):
         return False
-    return any(inner.replace(co_flags=code.co_flags) == code for inner in nested_code(module))
+    twins = (inner for inner in nested_code(module) if inner.co_firstlineno == code.co_firstlineno)
+    return any(inner.co_name == code.co_name and _steps(inner) == _steps(code) for inner in twins)
+
+
+def _steps(code: CodeType) -> list[tuple[str, str]]:
+    """What some code does, less the details that depend on what was compiled along with it."""
+    return [
+        (step.opname.replace("METHOD", "ATTR"), "" if step.opcode in dis.hasjrel else repr(step.argval))
+        for inner in nested_code(code)
+        for step in dis.get_instructions(inner)
+        if step.opname not in ("PUSH_NULL", "EXTENDED_ARG") and not isinstance(step.argval, CodeType)
+    ]
 
 
 @functools.lru_cache(maxsize=32)
@@ -137,7 +166,7 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 def _parse(text: str) -> ast.Module:
     """Parse a file, or a cell as it was typed, with its magics and shell lines."""
     lines = text.split("\n")
-    with warnings.catch_warnings(action="ignore"):
+    with SYNTAX_LOCK, warnings.catch_warnings(action="ignore"):
         while True:
             try:
                 return ast.parse("\n".join(lines))

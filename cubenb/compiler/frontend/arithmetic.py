@@ -61,6 +61,11 @@ IN_PYTHON: dict[str, Callable[..., Any]] = COMPARISONS | {
 MULTIPLIED_POWERS = range(1, 17)
 _SYMBOLS = {"bitwise_and": "&", "bitwise_or": "|", "bitwise_xor": "^", "invert": "~"}
 _SYMBOLS |= {"left_shift": "<<", "right_shift": ">>"}
+_MEANT = {
+    "bitwise_and": "Join conditions with `and`. To reach a float's bits, use bitcast(x, u32).",
+    "bitwise_or": "Join conditions with `or`. To reach a float's bits, use bitcast(x, u32).",
+    "bitwise_xor": "Powers are written x ** 2. To reach a float's bits, use bitcast(x, u32).",
+}
 
 
 def is_weak_constant(value: Any) -> bool:
@@ -150,9 +155,7 @@ def _operand_type(ctx: Context, row: Operation, args: tuple[Any, ...]) -> Number
         return Number(I32, weak=True)
     raise ctx.error(
         f"{_SYMBOLS.get(row.name, row.name + '()')} takes integers, not floats",
-        "Powers are written **, as in x ** 2."
-        if row.name == "bitwise_xor"
-        else "Convert with i32(x), or reach a float's bits with bitcast(x, u32).",
+        _MEANT.get(row.name, "Convert with i32(x), or reach a float's bits with bitcast(x, u32)."),
     )
 
 

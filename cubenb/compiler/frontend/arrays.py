@@ -16,6 +16,7 @@ from cubenb.compiler.frontend import limits
 from cubenb.compiler.frontend.arithmetic import apply, as_index, as_numeric
 from cubenb.compiler.frontend.context import Context, implements
 from cubenb.compiler.frontend.numbers import common_type, compute, fit, lower, stored, wrap
+from cubenb.compiler.frontend.sites import ONLY_LITERALS, IndexSite
 from cubenb.compiler.frontend.values import (
     Axis,
     FromEnd,
@@ -32,9 +33,6 @@ from cubenb.compiler.signature import MAX_EXTENT, TensorSpec
 from cubenb.dtypes import BOOL, BY_NUMPY, I32, U32
 from cubenb.vocabulary.types import Vector, VectorType
 
-_GUARD_FIX = (
-    "Guard the access, as in `if i < len(x):`. Only a negative literal, such as x[-1], counts from the end."
-)
 MAX_PICKED_ROWS = 64
 """Up to this many tuples such as `(index, weight)` keep a type for each column."""
 
@@ -67,6 +65,8 @@ def _declare(ctx: Context, space: Any, shape: Any, dtype: Any) -> ir.Array:
             f"the shape of a {space} array must be known at compile time",
             "Use a constant, CUBE_DIM, a global, or a parameter annotated Comptime[int].",
         )
+    if isinstance(shape, type):
+        raise ctx.error("the shape comes before the type", f"Write it as in {space}_array(256, f32).")
     sizes = [as_index(ctx, extent, "an array's length") for extent in extents]
     if not sizes or min(sizes) < 1 or math.prod(sizes) > MAX_EXTENT:
         raise ctx.error(
@@ -190,7 +190,7 @@ def narrow(ctx: Context, view: View, index: Any) -> View:
             "Give one index for each axis. A tensor with two axes is annotated Tensor[f32, 2].",
         )
     axes, fixed, guard = [], list(view.fixed), view.guard
-    for axis, part in zip(view.axes, parts, strict=False):
+    for k, (axis, part) in enumerate(zip(view.axes, parts, strict=False)):
         if isinstance(part, slice):
             axes.append(_slice(ctx, axis, part))
             continue
@@ -199,7 +199,7 @@ def narrow(ctx: Context, view: View, index: Any) -> View:
         where = f"axis {axis.root} of {label(view)}" if len(view.array.shape) > 1 else label(view)
         where = f"{label(view)}.flat" if view.flattened else where
         sliced = "" if axis.step == 1 and axis.start == 0 else "a slice of "
-        inside = check_index(ctx, place, axis.length, sliced + where, label(view))
+        inside = check_index(ctx, place, axis.length, sliced + where, label(view), k)
         guard = inside if guard is True else apply(ctx, "bitwise_and", guard, inside)
         fixed.append((axis.root, _along(ctx, axis, _held(place))))
     return View(view.array, (*axes, *view.axes[len(parts) :]), tuple(fixed), guard, view.weak, view.flattened)
@@ -214,11 +214,14 @@ def _held(number: Any) -> Any:
     return min(max(number, I32.low), I32.high) if isinstance(number, int) else number
 
 
-def check_index(ctx: Context, place: Any, length: Any, what: str, array: str | None = None) -> Any:
+def check_index(
+    ctx: Context, place: Any, length: Any, what: str, array: str | None = None, axis: int = 0
+) -> Any:
     values = lower(ctx, _held(place), I32), lower(ctx, length, I32)
     inside = wrap(compute(ctx, "in_range", BOOL, *values))
     detail = f"index {{0}} is out of range for {what}, whose length is {{1}}"
-    ctx.check(inside, "out-of-bounds", detail, _GUARD_FIX, *values, array=array)
+    if inside is not True:
+        ctx.check_at(IndexSite("out-of-bounds", ctx.span, detail, "", array, ctx.node, axis), inside, values)
     return inside
 
 
@@ -247,8 +250,8 @@ def _slice(ctx: Context, axis: Axis, part: slice) -> Axis:
         if isinstance(given, FromEnd):
             return do("max", do("subtract", axis.length, _held(given.distance)), lowest)
         given = _held(as_index(ctx, given, "a slice's bound"))
-        detail = "the slice bound {0} is negative"
-        ctx.check(do("greater_equal", given, 0), "out-of-bounds", detail, _GUARD_FIX, lower(ctx, given, I32))
+        detail, fix = "the slice bound {0} is negative", f"Hold it at 0 with max(). {ONLY_LITERALS}"
+        ctx.check(do("greater_equal", given, 0), "out-of-bounds", detail, fix, lower(ctx, given, I32))
         return do("min", do("max", given, 0), highest)
 
     start = bound(part.start, highest if backwards else lowest)
@@ -317,7 +320,7 @@ def attribute(ctx: Context, view: View, name: str) -> Any:
         case "flat":
             return flat(ctx, view)
     raise ctx.error(
-        f"an array has no {name} inside a kernel",
+        f"an array has no attribute {name} inside a kernel",
         "It has shape, size, ndim, dtype, T, flat, stride(axis), fill(x), and reductions such as sum().",
     )
 

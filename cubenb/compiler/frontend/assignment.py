@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.context import Context
 from cubenb.compiler.frontend.iteration import unrolled
-from cubenb.compiler.frontend.names import bind, look_up
+from cubenb.compiler.frontend.names import bind, look_up, mangled
 from cubenb.compiler.frontend.objects import get_attribute, make_list, set_attribute
 from cubenb.compiler.frontend.subscripts import assign_elements, get_item, set_item
 from cubenb.compiler.frontend.values import FromEnd, View, is_vector
@@ -41,10 +41,8 @@ def place_of(ctx: Context, node: ast.expr) -> Place:
         case ast.Name():
             return Place(partial(look_up, ctx, node.id), partial(bind, ctx, node.id))
         case ast.Attribute():
-            owner = ctx.evaluate(node.value)
-            return Place(
-                partial(get_attribute, ctx, owner, node.attr), partial(set_attribute, ctx, owner, node.attr)
-            )
+            owner, name = ctx.evaluate(node.value), mangled(ctx, node.attr)
+            return Place(partial(get_attribute, ctx, owner, name), partial(set_attribute, ctx, owner, name))
     assert isinstance(node, ast.Subscript)
     element = _subscripted(ctx, node)
     if isinstance(element, View):

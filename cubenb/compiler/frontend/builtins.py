@@ -180,10 +180,8 @@ for _name in ("append", "extend", "insert", "pop", "reverse", "clear"):
 FUNCTIONS.update({function: _operator(name) for name, function in COMPARISONS.items()})
 FUNCTIONS.update({operator.lshift: _operator("left_shift"), operator.rshift: _operator("right_shift")})
 FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth(ctx, a))
-FUNCTIONS[arrays.stride] = arrays.stride
-FUNCTIONS[np.ndarray.fill] = lambda ctx, view, value, /: assign_elements(ctx, view, value)
-method((View,), "stride", arrays.stride)
-method((View,), "fill", np.ndarray.fill)
+for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items():
+    method((View,), _name, implements(_handler)(_handler))
 method((list, Vector, View), "copy", list.copy)
 method(("number",), "bit_count", int.bit_count)
 method((Vector, "number"), "dot", np.dot)

@@ -38,7 +38,7 @@ from cubenb.compiler.frontend.values import (
     rebuild_tuple,
 )
 from cubenb.compiler.function import CubeFunction, field_names
-from cubenb.compiler.source import is_library
+from cubenb.compiler.source import is_library, require_unedited
 from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Vector, VectorType
 
@@ -148,6 +148,7 @@ def _wrapped(ctx: Context, function: FunctionType) -> CubeFunction:
     if function not in ctx.helpers:
         try:
             ctx.helpers[function] = CubeFunction(function)
+            require_unedited(function, ctx.helpers[function].source_file)
         except SourceError as error:
             raise ctx.error(error.reason, error.fix) from None
     return ctx.helpers[function]
@@ -227,7 +228,11 @@ def construct(ctx: Context, kind: Any, args: list[Any], kwargs: dict[str, Any]) 
         if kind.__init__ is not object.__init__:
             call(ctx, Bound(kind.__init__, record), args, kwargs)
         return record
-    bound = in_python(ctx, _signature(kind).bind, *args, **kwargs)
+    try:
+        bound = _signature(kind).bind(*args, **kwargs)
+    except TypeError as error:
+        fix = f"Call it as {kind.__name__}({', '.join(_signature(kind).parameters)})."
+        raise ctx.error(f"{kind.__name__}(): {error}", fix) from None
     given = dict(bound.arguments)
     record = Record(kind, tuple(given[f.name] if f.name in given else _default(ctx, f) for f in fields))
     if hasattr(kind, "__post_init__"):

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 import copy
+import warnings
 from typing import Any
 
 from cubenb.compiler.frontend.calls import as_python
 from cubenb.compiler.frontend.context import Context, in_python
 from cubenb.compiler.frontend.names import captured, look_up
 from cubenb.compiler.frontend.values import Closure, is_comptime
+from cubenb.compiler.source import SYNTAX_LOCK
 
 
 def evaluate_in_python(ctx: Context, node: ast.expr) -> Any:
@@ -43,7 +45,9 @@ def evaluate_in_python(ctx: Context, node: ast.expr) -> Any:
             return ast.copy_location(ast.Name(name, ast.Load()), part)
 
     tree = ast.Expression(Resolver().visit(copy.deepcopy(node)))
-    return captured(ctx, in_python(ctx, lambda: eval(compile(tree, ctx.frame.function.file, "eval"), scope)))
+    with SYNTAX_LOCK, warnings.catch_warnings(action="ignore"):
+        code = in_python(ctx, compile, tree, ctx.frame.function.file, "eval")
+    return captured(ctx, in_python(ctx, eval, code, scope))
 
 
 def _root(node: ast.AST) -> ast.Name | None:

@@ -179,12 +179,14 @@ class Context:
         detail: str,
         fix: str,
         *details: ir.Value,
-        array: str | None = None,
     ) -> None:
         """Report a fault in the units where a bool is false."""
         if isinstance(condition, Scalar) or not condition:
-            value = condition.value if isinstance(condition, Scalar) else ir.constant(BOOL, False)
-            self.emit(ir.Check(self.span, ir.Site(kind, self.span, detail, fix, array), value, details))
+            self.check_at(ir.Site(kind, self.span, detail, fix), condition, details)
+
+    def check_at(self, site: ir.Site, condition: Scalar | bool, details: tuple[ir.Value, ...]) -> None:
+        value = condition.value if isinstance(condition, Scalar) else ir.constant(BOOL, False)
+        self.emit(ir.Check(site.span, site, value, details))
 
     def input(self, name: str, dtype: DType, role: Any, leaf: int, axis: int = 0) -> ir.Input:
         key = dtype, role, leaf, axis

@@ -20,7 +20,7 @@ from cubenb.compiler.frontend.flow import all_of, branch, first_of, given, value
 from cubenb.compiler.frontend.generators import FOLDS, fold_function
 from cubenb.compiler.frontend.intrinsics import TAKES_INDEX
 from cubenb.compiler.frontend.iteration import fixed_stream, unrolled, wants_loop
-from cubenb.compiler.frontend.names import bind, look_up
+from cubenb.compiler.frontend.names import bind, look_up, mangled
 from cubenb.compiler.frontend.objects import (
     bounded,
     equals,
@@ -122,7 +122,7 @@ def _named(ctx: Context, node: ast.NamedExpr) -> Any:
 
 @syntax(ast.Attribute)
 def _attribute(ctx: Context, node: ast.Attribute) -> Any:
-    return get_attribute(ctx, ctx.evaluate(node.value), node.attr)
+    return get_attribute(ctx, ctx.evaluate(node.value), mangled(ctx, node.attr))
 
 
 @syntax(ast.Subscript)
@@ -172,7 +172,7 @@ def _conditional(ctx: Context, node: ast.IfExp) -> Any:
     arms: list[tuple[Callable[[], Any], Callable[[], Any]]] = []
     rest: ast.expr = node
     while isinstance(rest, ast.IfExp):
-        arms.append((partial(arm_condition, ctx, rest.test), partial(ctx.evaluate, rest.body)))
+        arms.append((partial(condition, ctx, rest.test), partial(ctx.evaluate, rest.body)))
         rest = rest.orelse
     return value_of(ctx, first_of(ctx, arms, partial(ctx.evaluate, rest), speculate=True))
 

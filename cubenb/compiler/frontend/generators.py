@@ -7,6 +7,8 @@ import functools
 import math
 from typing import Any
 
+from cubenb.compiler.source import SYNTAX_LOCK
+
 _EXTREME = """
 def {0}(items):
     found = False
@@ -32,7 +34,8 @@ FOLDS: dict[Any, str] = {
 @functools.lru_cache(maxsize=256)
 def fold_function(fold: Any, generator: Any) -> ast.FunctionDef:
     """The function for a fold. It takes the generator's first iterable, which is evaluated outside it."""
-    function = ast.parse(FOLDS[fold]).body[0]
+    with SYNTAX_LOCK:
+        function = ast.parse(FOLDS[fold]).body[0]
     assert isinstance(function, ast.FunctionDef)
     place = next(k for k, statement in enumerate(function.body) if "..." in ast.unparse(statement))
     for node in list(ast.walk(function)):

@@ -35,10 +35,10 @@ def _element(ctx: Context, function: str, array: Any, index: Any, spaces: tuple[
     if not isinstance(array, View) or array.array.space not in spaces:
         given = f"a {array.array.space} array" if isinstance(array, View) else describe(array)
         wanted = "a tensor or a shared array" if "global" in spaces else "a shared array"
-        raise ctx.error(
-            f"{function}() takes {wanted}, not {given}",
-            f"Pass the array and the index apart: {function}(t, i, ...).",
-        )
+        fix = f"Pass the array and the index apart: {function}(t, i, ...)."
+        if isinstance(array, View):
+            fix = "Index it in the ordinary way, or keep the values in a shared_array."
+        raise ctx.error(f"{function}() takes {wanted}, not {given}", fix)
     element = arrays.narrow(ctx, array, index)
     if element.axes:
         raise ctx.error(

@@ -163,7 +163,7 @@ def join(a: Mould, b: Mould) -> Mould:
     if isinstance(a, Number) and isinstance(b, Number):
         return numbers.join(a, b) or Clash(
             f"is {a.dtype} on one path and {b.dtype} on another",
-            f"Cast one of the assignments, with {a.dtype}(...) or {b.dtype}(...).",
+            f"Cast one of them, with {a.dtype}(...) or {b.dtype}(...).",
         )
     for vector, other in ((a, b), (b, a)):
         if isinstance(vector, Group) and vector.kind is Vector and isinstance(other, Number):

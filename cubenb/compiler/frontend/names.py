@@ -14,6 +14,7 @@ from cubenb.compiler.frontend.context import Context, DeadPath, Frame, in_python
 from cubenb.compiler.frontend.values import Clash, Maybe, Member, Missing, Record, Scalar, View, kind_of
 from cubenb.compiler.function import field_names
 from cubenb.compiler.operations import OPERATIONS
+from cubenb.compiler.source import nested_code
 from cubenb.dtypes import I32
 from cubenb.errors import SourceError
 from cubenb.vocabulary.positions import Position
@@ -62,7 +63,7 @@ def look_up(ctx: Context, name: str) -> Any:
     if isinstance(value, Clash):
         raise ctx.error(f"{name} {value.reason}", value.fix)
     if name in frame.function.function.__globals__:
-        fix = f"Assigning {name} makes it local, which hides the global. Use another name for the local."
+        fix = f"Assigning {name} makes it local, which hides the global. Use a tensor, or another name."
     elif value is Missing.UNBOUND:
         fix = f"Give {name} a value first."
     error = ctx.error(f"{name} is read before it is assigned", fix)
@@ -120,6 +121,14 @@ def captured(ctx: Context, value: Any) -> Any:
     if isinstance(value, Tensor):
         raise ctx.error("a kernel can't capture a tensor", "Pass it as an argument.")
     return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def mangled(ctx: Context, name: str) -> str:
+    """An attribute's name as Python spells it, which differs for a private one inside a class."""
+    if not name.startswith("__") or name.endswith("__"):
+        return name
+    spelled = (other for code in nested_code(ctx.frame.function.function.__code__) for other in code.co_names)
+    return next((other for other in spelled if other.endswith(name)), name)
 
 
 def captured_attribute(ctx: Context, owner: Any, name: str) -> Any:

@@ -121,7 +121,7 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
     known = field_names(kind) or sorted(method for owner, method in METHODS if owner == kind)
     fix = f"It has: {', '.join(known)}." if known else "Use a function."
     raise ctx.error(
-        f"{describe(value)} has no {name} inside a kernel",
+        f"{describe(value)} has no attribute {name}",
         "Index a lane, as in v[0]." if kind is Vector else fix,
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import enum
 import operator
 from functools import partial
@@ -29,6 +30,8 @@ from cubenb.compiler.frontend.values import (
     is_vector,
     kind_of,
 )
+from cubenb.compiler.function import CubeFunction
+from cubenb.errors import SourceError
 
 
 def plain_index(index: Any) -> Any:
@@ -83,6 +86,8 @@ def _known_item(ctx: Context, value: Any, items: tuple[Any, ...], index: Any) ->
 
 def _captured_item(ctx: Context, value: Any, index: Any) -> Any:
     """An item of a NumPy array, a dict or any other Python object."""
+    if isinstance(value, CubeFunction):
+        raise ctx.error("a kernel can't launch a kernel", f"Call it as a helper: {value.name}(...).")
     is_array = isinstance(value, np.ndarray)
     if is_array and not (is_comptime(index) and _in_bounds(index, value.shape)):
         if view := arrays.table(ctx, value):
@@ -91,10 +96,18 @@ def _captured_item(ctx: Context, value: Any, index: Any) -> Any:
         return captured(ctx, on_captured(ctx, operator.getitem, value, plain_index(index)))
     if isinstance(value, dict):
         raise ctx.error("a dict can't be looked up at run time", "Use `match`, or index a tuple or a tensor.")
+    raise _not_indexable(ctx, value)
+
+
+def _not_indexable(ctx: Context, value: Any) -> SourceError:
+    owner = getattr(ctx.node, "value", None) if isinstance(ctx.node, ast.Subscript) else None
     fix = "Only arrays, vectors, tuples and lists take an index."
-    if is_number(value):
+    if isinstance(owner, ast.Subscript) and is_number(value):
         fix = "A matrix needs a tensor with two axes, which is annotated Tensor[f32, 2]."
-    raise ctx.error(f"{describe(value)} can't be indexed", fix)
+    elif isinstance(owner, ast.Name) and is_number(value):
+        fix = f"Check what was passed as {owner.id} or assigned to it. A store is written {owner.id}[i] = ..."
+    name = ast.unparse(owner) if owner else "this"
+    return ctx.error(f"{name} is {describe(value)}, which can't be indexed", fix)
 
 
 def _in_bounds(index: Any, shape: tuple[int, ...]) -> bool:
@@ -115,10 +128,10 @@ def set_item(ctx: Context, target: Any, index: Any, value: Any) -> None:
         return
     items = sequence(ctx, target)
     if not isinstance(target, Record) or items is None:
-        if isinstance(target, tuple) or not is_comptime(target) or is_number(target):
-            raise ctx.error(
-                f"{describe(target)} has no elements to assign", "Use a list, a local_array or a tensor."
-            )
+        if isinstance(target, tuple):
+            raise ctx.error("a tuple can't be changed", "Use a list, a local_array or a tensor.")
+        if not is_comptime(target) or is_number(target):
+            raise _not_indexable(ctx, target)
         raise arrays.read_only(ctx)
     if isinstance(index, slice):
         raise ctx.error(f"a kernel can't assign to a slice of {describe(target)}", "Assign each item.")

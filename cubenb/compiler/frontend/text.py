@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -19,6 +18,7 @@ from cubenb.compiler.frontend.flow import first_of
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.numbers import compute, lower, type_of, wrap
 from cubenb.compiler.frontend.objects import bounded, own_method
+from cubenb.compiler.frontend.sites import AssertionSite
 from cubenb.compiler.frontend.values import (
     Argument,
     Bound,
@@ -32,8 +32,7 @@ from cubenb.compiler.frontend.values import (
     kind_of,
 )
 from cubenb.compiler.function import field_names
-from cubenb.dtypes import BOOL, F32, I32, DType
-from cubenb.errors import KernelFault, Triple
+from cubenb.dtypes import F32, I32
 
 Parts = list[str | tuple[Any, str]]
 """Text, and each run-time number or `Member` with its format spec."""
@@ -140,22 +139,6 @@ def _emit_line(ctx: Context, parts: Parts) -> None:
     ctx.emit(ir.Print(ctx.span, layout, numbers))
 
 
-@dataclass(frozen=True, slots=True)
-class _Assertion(ir.Site):
-    """A site whose details are the bits of numbers of any 32-bit type, or bools."""
-
-    types: tuple[DType, ...] = ()
-
-    def fault(
-        self, kernel: str, unit: Triple, cube: Triple, details: tuple[int, ...], count: int = 1
-    ) -> KernelFault:
-        numbers: list[Any] = [
-            bool(word) if dtype is BOOL else np.int64(word).astype(np.int32).view(dtype.numpy)
-            for word, dtype in zip(details, self.types, strict=False)
-        ]
-        return ir.Site.fault(self, kernel, unit, cube, tuple(numbers), count)
-
-
 def fail_assertion(ctx: Context, message: Any, fix: str) -> None:
     """Report a failed assertion. A fault has room for two numbers of 32 bits; others show as dots."""
 
@@ -172,7 +155,7 @@ def fail_assertion(ctx: Context, message: Any, fix: str) -> None:
                 text += f"{{{len(shown)}:{spec}}}" if spec else f"{{{len(shown)}!s}}"
                 shown.append(lower(ctx, wrap(value), F32) if value.dtype.kind == "f" else value)
         words = tuple(compute(ctx, "bitcast" if v.dtype is F32 else "cast", I32, v) for v in shown)
-        site = _Assertion("assertion", ctx.span, text, fix, types=tuple(value.dtype for value in shown))
-        ctx.emit(ir.Check(ctx.span, site, ir.constant(BOOL, False), words))
+        site = AssertionSite("assertion", ctx.span, text, fix, types=tuple(value.dtype for value in shown))
+        ctx.check_at(site, False, words)
 
     _each_wording(ctx, _parts(ctx, message), emit)
