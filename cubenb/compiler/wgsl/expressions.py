@@ -10,6 +10,7 @@ from typing import Literal
 from cubenb.compiler import ir
 from cubenb.compiler.operations import Operation
 from cubenb.compiler.wgsl import text
+from cubenb.compiler.wgsl.folding import FoldingWatch, has_exact_inverse
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.shader import Line
 from cubenb.compiler.wgsl.text import Code
@@ -43,6 +44,7 @@ class ValueWriter:
         """Values that a variable takes, which then need no name of their own."""
         self.real: set[ir.Value] = set()
         """Values that more than checks depend on."""
+        self.folding = FoldingWatch()
         self.waiting: dict[ir.Value, tuple[Code, Span]] = {}
 
     def survey(self, body: ir.Body) -> None:
@@ -111,19 +113,17 @@ class ValueWriter:
         operation, args, result = statement.operation, statement.args, statement.result
         operand = args[-1].dtype if operation.name == "select" else args[0].dtype
         form = operation.form(operand, result.dtype)
-        if form.startswith("@"):
+        if operation.name == "divide" and has_exact_inverse(args[1]):
+            shape = text.template("{0} / {1}")
+        elif form.startswith("@"):
             name = self.module.polyfill(form[1:], tuple(arg.dtype for arg in args), result.dtype)
             shape = text.template(f"{name}({', '.join(f'{{{k}}}' for k in range(len(args)))})")
         else:
             shape = _template(operation, operand, result.dtype)
-        hides_zero = operand.kind == "f" and (
-            operation.name in ("multiply", "divide", "fma") or form.startswith("@float_")
-        )
-        codes = [
-            text.opaque(arg)
-            if hides_zero and type(arg) is ir.Const and arg.value == 0
-            else self.use(arg, place in shape.repeated)
-            for place, arg in enumerate(args)
-        ]
+        codes = [self.use(arg, place in shape.repeated) for place, arg in enumerate(args)]
+        if self.module.program and (place := self.folding.operand_to_hide(statement)) is not None:
+            codes[place] = text.fill(
+                self.module.polyfill("opaque", (operand,), operand) + "({0})", codes[place]
+            )
         code = text.render(shape, codes)
         self.define(result, Code(_CAST_LITERAL.sub(r"\1u", code.text), code.level), statement.span)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
+
+import numpy as np
 
 from cubenb.compiler import ir
 
@@ -15,6 +18,14 @@ Terms = frozenset[tuple[Hashable, bool]]
 
 def _negated(terms: Terms) -> Terms:
     return frozenset((term, not minus) for term, minus in terms)
+
+
+def has_exact_inverse(divisor: ir.Value) -> bool:
+    """Whether it is a constant power of two, for which a driver's multiplying by the inverse is right."""
+    if type(divisor) is not ir.Const:
+        return False
+    fraction, exponent = math.frexp(divisor.value)
+    return abs(fraction) == 0.5 and abs(exponent) < -np.finfo(divisor.dtype.numpy).minexp
 
 
 class FoldingWatch:
