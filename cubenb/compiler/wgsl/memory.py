@@ -10,7 +10,6 @@ from cubenb.compiler import ir
 from cubenb.compiler.signature import Target
 from cubenb.compiler.wgsl.text import Code, fill
 from cubenb.dtypes import BOOL, F16, F32, U32, U64, DType
-from cubenb.errors import SourceError
 
 _NATIVE = {"store": "Exchange"} | {
     name: name.title() for name in ("add", "sub", "min", "max", "and", "or", "xor", "exchange")
@@ -160,38 +159,14 @@ def _encode(dtype: DType, word: str, value: str) -> str:
 
 def plan(name: str, accesses: list[ir.Access], target: Target) -> Memory:
     """The cells for a piece of memory, from everything that touches it."""
-    first = accesses[0].array
-    dtypes = {access.array.dtype for access in accesses}
+    space, dtype = accesses[0].array.space, accesses[0].array.dtype
     actions = {access.action for access in accesses if isinstance(access, ir.Atomic)}
-    dtype, lanes = first.dtype, math.gcd(*(access.array.lanes for access in accesses))
-    if len({other.bits == 64 for other in dtypes}) > 1:
-        raise SourceError(
-            f"{first.name} shares memory with an argument whose elements have another size",
-            first.span,
-            "Pass a copy of one of them.",
-        )
-    native_floats = (
-        dtype is F32
-        and first.space == "global"
-        and "atomic-f32" in target.features
-        and actions <= _NATIVE_ON_FLOATS
-    )
-    if (
-        len(dtypes) > 1
-        or dtype.loaded is not dtype
-        or dtype is BOOL
-        or (actions and dtype.kind == "f" and not native_floats)
-    ):
-        narrow_stores = any(
-            not isinstance(access, ir.Load) and access.array.dtype.bits < 32 for access in accesses
-        )
-        return Memory(
-            name, first.space, U64 if dtype.bits == 64 else U32, atomic=bool(actions) or narrow_stores
-        )
-    return Memory(
-        name,
-        first.space,
-        dtype,
-        1 if actions else math.gcd(lanes, 2 if dtype.bits == 64 else 4),
-        bool(actions),
-    )
+    if dtype.loaded is not dtype or dtype is BOOL:
+        return Memory(name, space, U32, atomic=not all(isinstance(access, ir.Load) for access in accesses))
+    if not actions:
+        lanes = (access.array.lanes for access in accesses)
+        return Memory(name, space, dtype, math.gcd(2 if dtype.bits == 64 else 4, *lanes))
+    has_float_atomics = dtype is F32 and space == "global" and "atomic-f32" in target.features
+    if dtype.is_integer or (has_float_atomics and actions <= _NATIVE_ON_FLOATS):
+        return Memory(name, space, dtype, atomic=True)
+    return Memory(name, space, U64 if dtype.bits == 64 else U32, atomic=True)
