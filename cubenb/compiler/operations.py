@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.dtypes import BOOL, F16, F64, I32, DType
+from cubenb.dtypes import BOOL, F16, F32, F64, I32, DType
 from cubenb.vocabulary import maths
 
 Form = str | Mapping[str, str] | Callable[[DType, DType], str]
 HALF_PREFIX = "half_"
+_EXACT_WHEN_WHOLE = frozenset({"cbrt", "exp2", "log2", "log10", "power"})
+"""On some processors NumPy's f32 forms miss whole results, such as `cbrt(27)`. Its f64 forms don't."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +47,8 @@ class Operation:
 
     def evaluate(self, args: Sequence[Any], result: DType) -> Any:
         """The NumPy form, on arrays or NumPy scalars."""
+        if result is F32 and self.name in _EXACT_WHEN_WHOLE:
+            return self.numpy(*(arg.astype(np.float64) for arg in args)).astype(np.float32)
         return self.numpy(*args, result.numpy) if self.converts else self.numpy(*args)
 
     def tolerance(self, dtype: DType) -> int:

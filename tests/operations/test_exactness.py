@@ -106,6 +106,7 @@ def test_conditions_on_nan(real):
         lambda a, b: abs(a) > 0,
         lambda a, b: a - b < 0,
         lambda a, b: a * a >= 0,
+        lambda a, b: -1 < abs(a),
     )
     a, b = (grid.ravel() for grid in np.meshgrid(*[samples.constants(real)] * 2))
     got = computed(real, a, b, *functions)

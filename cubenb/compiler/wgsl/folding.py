@@ -29,12 +29,14 @@ def has_exact_inverse(divisor: ir.Value) -> bool:
 
 
 class FoldingWatch:
-    """Drivers take `x * 0` for 0, `0 - x` for `-x`, `(a + b) - a` for `b`, which undoes a Kahan sum, and
-    `a if a < b else b` for their own minimum, which loses NaN. Hiding one operand stops each of these.
+    """Drivers take `x * 0` for 0, `0 - x` for `-x`, and `(a + b) - a` for `b`, which undoes a Kahan sum. They
+    forget NaN, and take `x * x >= 0` for true and `a if a < b else b` for their own minimum. Hiding one
+    operand stops each of these.
     """
 
     def __init__(self) -> None:
         self._orderings: set[ir.Value] = set()
+        self._computed: set[ir.Value] = set()
         self._sums: dict[ir.Value, Terms] = {}
 
     def operand_to_hide(self, statement: ir.Compute) -> int | None:
@@ -42,8 +44,13 @@ class FoldingWatch:
         name, args = statement.operation.name, statement.args
         if args[-1].dtype.kind != "f":
             return None
+        self._computed.add(statement.result)
         if name in ("less", "less_equal", "greater", "greater_equal"):
             self._orderings.add(statement.result)
+            lower = int(name.startswith("greater"))
+            bound, other = args[lower], args[1 - lower]
+            if type(bound) is ir.Const and other in self._computed:
+                return lower if bound.value < 0 or (bound.value == 0 and name.endswith("equal")) else None
         elif name == "copy":
             self._sums[statement.result] = self._terms(args[0])
         elif name == "select" and args[0] in self._orderings:
