@@ -55,8 +55,13 @@ def test_whole_roots(real):
     squares = computed(real, n * n, 0.5, lambda a, b: sqrt(a), lambda a, b: a**b)
     assert_equal(squares, [n, n])
     n = n[:256]
-    assert_equal(computed(real, n**3, 0, lambda a, b: cbrt(a))[0], n)
     assert_equal(computed(real, 3 * n, 4 * n, hypot)[0], 5 * n)
+
+
+def test_whole_cube_roots(client):
+    """Not for f64, where Python's own `cbrt(27)` depends on the C library."""
+    n = np.arange(-256, 256)
+    assert_equal(computed("f4", n**3, 0, lambda a, b: cbrt(a))[0], n)
 
 
 def test_whole_powers(real):
