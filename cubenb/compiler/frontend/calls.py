@@ -81,7 +81,7 @@ def call(
     if isinstance(callee, type) and field_names(callee):
         return construct(ctx, callee, args, kwargs)
     if isinstance(callee, FunctionType):
-        if method or callee.__name__ == "<lambda>" or not is_library(callee):
+        if method or ctx.is_routine or callee.__name__ == "<lambda>" or not is_library(callee):
             return inline(ctx, _wrapped(ctx, callee), args, kwargs)
     elif isinstance(callee, MethodType) and isinstance(callee.__func__, FunctionType | CubeFunction):
         own = field_names(callee.__self__) or field_names(type(callee.__self__))
