@@ -52,7 +52,7 @@ def driver_faults(device: Client) -> list[str]:
         f"in hand-written WGSL, {what}. Python kernels are unaffected." for what in wrong if wrong[what]
     ]
     if device.target.cuts_loops:
-        faults.append("loops are cut short. conda-forge's mesa-lavapipe is a build without that fault.")
+        faults.append("long loops are cut short. To mend that, install conda-forge's mesa-lavapipe.")
     return faults
 
 
@@ -71,7 +71,7 @@ def _reverse(x: Tensor) -> None:
 
 
 @cube
-def _total(x: Tensor, total: Tensor, by_planes: Comptime[bool]) -> None:
+def _total(x: Tensor, total: Tensor, by_planes: Comptime) -> None:
     value = x[ABSOLUTE_POS] if ABSOLUTE_POS < len(x) else 0
     if by_planes:
         value = plane_sum(value)

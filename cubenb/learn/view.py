@@ -36,7 +36,7 @@ class ResultView(View):
             _, got, output = result.difference
             differences = ArrayView.of(got, output.expected, rtol=output.rtol, atol=output.atol)
         traced = result.trace if not result.passed and result.kind not in UNTRIED else None
-        return cls(result, differences, traced and TraceView.of(traced))
+        return cls(result, differences, TraceView.of(traced) if traced else None)
 
     @property
     def untried(self) -> str:

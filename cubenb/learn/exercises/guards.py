@@ -23,7 +23,7 @@ RAGGED = [(6, 4), (64, 32), (1, 8), (333, 64)]
 def relu(rng: Rng, size: tuple[int, int]) -> Case:
     """Copy `x` into `out`, with 0 in place of each negative number."""
     n, dim = size
-    x = np.abs(numbers(rng, n, 1)) * np.resize(np.float32([1, -1, -1, 1, 1]), n)
+    x = np.abs(numbers(rng, n, 1)) * np.resize(np.array([1, -1, -1, 1, 1], "f4"), n)
     return Case(n, dim, x=x, out=Output(np.maximum(x, 0)), budget=ONE_WRITE)
 
 

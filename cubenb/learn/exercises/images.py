@@ -30,7 +30,7 @@ def greyscale(rng: Rng, shape: tuple[int, int]) -> Case:
         shape[::-1],
         _tile(shape),
         image=image,
-        out=Output(image @ np.float32([0.3, 0.6, 0.1])),
+        out=Output(image @ np.array([0.3, 0.6, 0.1], "f4")),
         budget=ONE_WRITE,
     )
 

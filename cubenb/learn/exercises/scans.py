@@ -36,7 +36,7 @@ def records(rng: Rng, size: tuple[int, int]) -> Case:
 def compact(rng: Rng, size: tuple[int, int]) -> Case:
     """Copy the positive elements of `x` to `out`, in order. `ranks` is the inclusive scan of `x > 0`."""
     n, dim = size
-    x = numbers(rng, n, 1) * np.resize(np.float32([1, -1, 0, 1, 1, -1, 1]), n)
+    x = numbers(rng, n, 1) * np.resize(np.array([1, -1, 0, 1, 1, -1, 1], "f4"), n)
     return Case(n, dim, x=x, ranks=np.cumsum(x > 0, dtype="i4"), out=Output(x[x > 0]), budget=ONE_WRITE)
 
 

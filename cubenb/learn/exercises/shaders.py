@@ -38,7 +38,7 @@ def mystery(rng: Rng, n: int) -> Case:
 def lengths(rng: Rng, n: int) -> Case:
     """In WGSL, set `out[i]` to the length of the arrow from (0, 0) to (`x[i]`, `y[i]`)."""
     scale = numbers(rng, n, 1, 4)
-    x, y = scale * np.resize(np.float32([3, -5, 8]), n), scale * np.resize(np.float32([4, 12, -6]), n)
+    x, y = scale * np.resize(np.array([3, -5, 8], "f4"), n), scale * np.resize(np.array([4, 12, -6], "f4"), n)
     return Case(n, 64, x=x, y=y, out=Output(np.hypot(x, y)))
 
 
