@@ -575,6 +575,19 @@ def generators(a, b, x):
 
 
 @program
+def generators_are_lazy(a, b, x):
+    cells, total = local_array(8, i32), 0
+    later = (cells[k] + b for k in range(2))
+    cells[0] = a
+    for k, value in enumerate(cells[j] * 2 for j in range(b)):
+        cells[k + 1] = value + 1
+    pairs = zip(x, range(b))
+    for value, k in pairs:
+        total += value * k
+    return *later, cells[b], total, len("-".join(str(k) for k in range(3))), max(u32(b), len(x) - 20)
+
+
+@program
 def comprehensions(a, b, x):
     k = 50
     squares = [k * k + a for k in range(4)]

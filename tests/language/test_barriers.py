@@ -203,7 +203,7 @@ def test_uniform(body):
         ("j = k = 0\nfor _ in range(n):\n if j: wait()\n j, k = k, UNIT_POS", "j", "UNIT_POS"),
         ("if leave_or(n): wait()", "leave_or(n)", "UNIT_POS"),
         ("UNIT_POS > 0 and wait()", "UNIT_POS > 0 and", "UNIT_POS"),
-        ("k = uniform_load(tile, 0) if UNIT_POS else 0", "UNIT_POS", "UNIT_POS"),
+        ("k = uniform_load(tile, 0) if UNIT_POS else 0", "uniform_load", "UNIT_POS"),
         ("match UNIT_POS:\n case 1: wait()", "1", "UNIT_POS"),
         ("if x[UNIT_POS]: wait()", "x[UNIT_POS]", "UNIT_POS"),
         ("if uniform_load(tile, UNIT_POS): wait()", "uniform_load", "UNIT_POS"),

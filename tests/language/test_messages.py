@@ -62,6 +62,8 @@ MISTAKES = {
     "list grows in a loop": "found = []\nfor k in range(4):\n    found.append(k)\nx[i] = found[0]",
     "arrays by run-time index": "for k in range(2):\n    [x, counts][k][0] = 1",
     "run-time comprehension": "y = [x[k] for k in range(n)]",
+    "iterator used twice": "pairs = zip(x, x)\nfor k in range(n):\n    for p, q in pairs: pass",
+    "change one of two": "p, q = [0], [1]\nr = p if i else q\nr[0] = 2\nx[i] = p[0]",
     "run-time unroll": "for k in unroll(range(n)): pass",
     "run-time shape": "tile = shared_array(n, f32)",
     "missing dtype": "tile = shared_array(8)",

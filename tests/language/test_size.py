@@ -70,10 +70,11 @@ def kernel(out):
     total = 0
     for k in unroll(range({limits.MAX_UNROLL})):
         total += k
+    items = [k for k in range({limits.MAX_UNROLL})]
     cells[UNIT_POS + 5] = total
-    out[0] = cells[5]
+    out[0] = cells[5] + items[-1]
 """)["kernel"]
-    assert launched(kernel) == [sum(range(limits.MAX_UNROLL))]
+    assert launched(kernel) == [sum(range(limits.MAX_UNROLL)) + limits.MAX_UNROLL - 1]
 
 
 TOO_LARGE = {

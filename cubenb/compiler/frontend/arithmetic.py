@@ -109,6 +109,9 @@ def _apply(ctx: Context, row: Operation, *args: Any) -> Any:
     if row.name in COMPARISONS:
         return _compare(ctx, row, *args)
     dtype, weak = _operand_type(ctx, row, args)
+    if row.name in ("min", "max") and dtype.kind == "u" and any(getattr(arg, "weak", False) for arg in args):
+        beyond = apply(ctx, "less" if row.name == "min" else "greater", args[1], args[0])
+        return select(ctx, beyond, args[1], args[0])  # The weak one may be negative.
     if row.name == "power" and isinstance(args[1], int | float) and args[1] in MULTIPLIED_POWERS:
         return wrap(_multiplied(ctx, lower(ctx, args[0], dtype), int(args[1])), weak)
     operands = [lower(ctx, arg, dtype) for arg in args]

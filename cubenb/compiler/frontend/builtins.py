@@ -184,4 +184,5 @@ for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items(
     method((View,), _name, implements(_handler)(_handler))
 method((list, Vector, View), "copy", list.copy)
 method(("number",), "bit_count", int.bit_count)
+method(("number",), "item", itself)
 method((Vector, "number"), "dot", np.dot)

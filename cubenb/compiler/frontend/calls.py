@@ -31,6 +31,7 @@ from cubenb.compiler.frontend.values import (
     Missing,
     Partial,
     Record,
+    Stream,
     describe,
     is_comptime,
     is_number,
@@ -111,6 +112,8 @@ def handler_of(callee: Any) -> Callable[..., Any] | None:
 
 def as_python(ctx: Context, value: Any) -> Any:
     """A record of comptime values as the Python object that it stands for."""
+    if isinstance(value, Stream) and isinstance(value.length, int) and value.length <= limits.MAX_UNROLL:
+        return as_python(ctx, tuple(map(value.item, range(value.length))))
     if not isinstance(value, Record | tuple):
         return value
     ctx.spend(1)

@@ -96,6 +96,8 @@ class Context:
         """The call that is a statement by itself, if one is being compiled."""
         self.unrolled: tuple[int, ...] = ()
         """Which pass of each enclosing unrolled loop this is."""
+        self.pass_began = -1
+        """When the pass of the innermost run-time loop began, by `tick`."""
         self.loop_moulds: dict[Hashable, Any] = {}
         self.merged_records: dict[int, list[Record]] = {}
         """The records that merges made, under each of their origins."""
@@ -210,7 +212,9 @@ class Context:
         for other in twins:
             if other is not record:
                 reason = f"may be the same object as the one changed on line {self.span.line}"
-                fix = "Make a new one there, instead of changing one that was chosen at run time."
+                fix = (
+                    "Change a copy there, made with copy.copy(), instead of one that was chosen at run time."
+                )
                 self.hold(other, Clash(reason, fix))
 
 

@@ -19,7 +19,7 @@ from cubenb.compiler.frontend.context import Context, Frame, in_python, on_captu
 from cubenb.compiler.frontend.flow import all_of, branch, first_of, given, value_of
 from cubenb.compiler.frontend.generators import FOLDS, fold_function
 from cubenb.compiler.frontend.intrinsics import TAKES_INDEX
-from cubenb.compiler.frontend.iteration import fixed_stream, unrolled, wants_loop
+from cubenb.compiler.frontend.iteration import as_stream, fixed_stream, unrolled, wants_loop
 from cubenb.compiler.frontend.names import bind, look_up, mangled
 from cubenb.compiler.frontend.objects import (
     bounded,
@@ -41,6 +41,7 @@ from cubenb.compiler.frontend.values import (
     Range,
     Record,
     Scalar,
+    Stream,
     View,
     is_comptime,
     is_number,
@@ -266,13 +267,37 @@ def _mapping(ctx: Context, node: ast.Set | ast.Dict) -> Any:
     )
 
 
-@syntax(ast.ListComp, ast.GeneratorExp)
+def _comprehension_frame(outer: Frame, node: ast.ListComp | ast.GeneratorExp) -> Frame:
+    targets = (inner for part in node.generators for inner in ast.walk(part.target))
+    scope = Scope(target.id for target in targets if isinstance(target, ast.Name))
+    return dataclasses.replace(outer, scope=scope, parent=outer, has_closures=False)
+
+
+@syntax(ast.GeneratorExp)
+def _generator(ctx: Context, node: ast.GeneratorExp) -> Stream:
+    """With one plain `for`, each item is computed when it is asked for. Otherwise all are, at once."""
+    (part, *others), outer = node.generators, ctx.frame
+    if others or part.ifs:
+        return as_stream(ctx, _comprehension(ctx, node))
+    source = as_stream(ctx, ctx.evaluate(part.iter))
+    _keep_names(outer)
+
+    def item(place: Any) -> Any:
+        value, reader = source.item(place), ctx.frame
+        frame = ctx.frame = _comprehension_frame(outer, node)
+        frame.path = (*reader.path, (node, place if isinstance(place, int) else None))
+        assign(ctx, part.target, value)
+        value, ctx.frame = ctx.evaluate(node.elt), reader
+        close_frame(ctx, frame)
+        return value
+
+    return Stream(source.length, item, source.unrolls)
+
+
+@syntax(ast.ListComp)
 def _comprehension(ctx: Context, node: ast.ListComp | ast.GeneratorExp) -> Any:
     outer, first = ctx.frame, ctx.evaluate(node.generators[0].iter)
-    names = [
-        inner.id for part in node.generators for inner in ast.walk(part.target) if isinstance(inner, ast.Name)
-    ]
-    frame = ctx.frame = dataclasses.replace(outer, scope=Scope(names), parent=outer, has_closures=False)
+    frame = ctx.frame = _comprehension_frame(outer, node)
     found: list[Any] = []
 
     def generate(level: int) -> None:
@@ -311,10 +336,14 @@ def closure(ctx: Context, node: ast.Lambda | ast.FunctionDef) -> Closure:
     notes = {arg.arg: arg.annotation for arg in parameters_of(node)}
     notes["return"] = getattr(node, "returns", None)
     annotations = {name: resolve_annotation(ctx.evaluate(note)) for name, note in notes.items() if note}
-    frame: Frame | None = ctx.frame
+    _keep_names(ctx.frame)
+    return Closure(node, ctx.frame, defaults, annotations)
+
+
+def _keep_names(frame: Frame | None) -> None:
+    """Let a frame's names, and those that it can see, outlive it."""
     while frame:
         frame.has_closures, frame = True, frame.parent
-    return Closure(node, ctx.frame, defaults, annotations)
 
 
 def _fold(ctx: Context, callee: Any, generator: ast.GeneratorExp, starts: list[ast.expr]) -> Any:

@@ -59,7 +59,7 @@ class Fork(NamedTuple):
 
     @classmethod
     def here(cls, ctx: Context) -> Fork:
-        ctx.spend(len(ctx.env) // 64)
+        ctx.spend(8 + len(ctx.env) // 64)
         return cls(dict(ctx.env), tick(), len(ctx.written))
 
     def changed(self, ctx: Context, edges: list[Edge]) -> list[Hashable]:

@@ -71,7 +71,7 @@ def fixed_stream(ctx: Context, value: Any) -> Stream:
             "Write a plain `for` loop, or take the length from a constant or a Comptime parameter.",
         )
     bounded(ctx, range(stream.length))
-    return Stream(stream.length, stream.item, unrolls=True)
+    return Stream(stream.length, stream.item, True, isinstance(value, Stream) and value.is_iterator)
 
 
 def unrolled(ctx: Context, value: Any) -> list[Any]:

@@ -5,7 +5,7 @@ MAX_SOURCE_CHARACTERS = 200_000
 MAX_OPERATIONS = 30_000
 """In the IR, after unrolling and inlining."""
 MAX_STEPS = 400_000
-"""Expressions and statements visited, which bounds work that leaves no trace in the IR."""
+"""Bounds work that leaves no trace in the IR. A step is an expression; a branch or a call takes several."""
 MAX_UNROLL = 4096
 """Passes of one unrolled loop, items of one tuple or list, and characters of one string."""
 MAX_NESTED_ITEMS = 4 * MAX_UNROLL

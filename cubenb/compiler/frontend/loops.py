@@ -131,7 +131,9 @@ def _repeat(
             ctx.hold(key, moulds.pour(ctx, mould, name_of(key), variables))
         head, loop = Fork.here(ctx), make()
         finished, again = Label(loop), Label(loop, again=True)
+        outer_pass, ctx.pass_began = ctx.pass_began, head.time
         ctx.inside(loop.body, partial(one_pass, finished, again))
+        ctx.pass_began = outer_pass
         edges = again.edges + finished.edges
         needed = dict(carried)
         for key in head.changed(ctx, edges):

@@ -92,7 +92,7 @@ _WEAK_INT = Number(I32, weak=True)
 
 def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
     """The mould of a value on one path. What was made after `since` is out of scope where the paths meet."""
-    ctx.spend(1)
+    ctx.spend(4)
     if isinstance(value, Missing | Maybe):
         return Optional(mould_of(ctx, value.value, env, since) if isinstance(value, Maybe) else None)
     if isinstance(value, Clash):

@@ -11,7 +11,17 @@ import numpy as np
 from cubenb import vocabulary
 from cubenb.compiler import ir
 from cubenb.compiler.frontend.context import Context, DeadPath, Frame, in_python
-from cubenb.compiler.frontend.values import Clash, Maybe, Member, Missing, Record, Scalar, View, kind_of
+from cubenb.compiler.frontend.values import (
+    Clash,
+    Maybe,
+    Member,
+    Missing,
+    Record,
+    Scalar,
+    Stream,
+    View,
+    kind_of,
+)
 from cubenb.compiler.function import field_names
 from cubenb.compiler.operations import OPERATIONS
 from cubenb.compiler.source import nested_code
@@ -54,6 +64,8 @@ def look_up(ctx: Context, name: str) -> Any:
     if frame is None:
         return captured(ctx, look_outside(ctx, name))
     value = ctx.env.get((frame, name), Missing.UNBOUND)
+    if type(value) is Stream and value.is_iterator and not ctx.frame.hidden:
+        _read_once(ctx, value, (frame, name))
     if not isinstance(value, (Maybe, Clash, Missing)):
         return value
     fix = f"Give {name} a value before the condition or loop that assigns it."
@@ -71,6 +83,13 @@ def look_up(ctx: Context, name: str) -> Any:
         raise error
     ctx.dead_read = ctx.dead_read or error
     raise DeadPath
+
+
+def _read_once(ctx: Context, iterator: Stream, key: tuple[Frame, str]) -> None:
+    """Python would find an iterator empty the second time, which is hardly ever what is meant."""
+    here = ctx.node, ctx.frame.path, ctx.unrolled
+    if iterator.born < ctx.pass_began or iterator.readers.setdefault(key, here) != here:
+        raise ctx.error(f"{key[1]} is an iterator, so it can be used only once", "Make it where it is used.")
 
 
 def look_outside(ctx: Context, name: str) -> Any:

@@ -91,7 +91,7 @@ def bounded(ctx: Context, items: Any, repeats: int = 1) -> Any:
             f"this makes more than {limits.MAX_UNROLL} items at compile time",
             "Use a plain loop over an array.",
         )
-    ctx.spend(count // 16)
+    ctx.spend(count // 256)
     return items
 
 

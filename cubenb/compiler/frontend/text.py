@@ -39,7 +39,7 @@ Parts = list[str | tuple[Any, str]]
 
 
 def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
-    ctx.spend(1)
+    ctx.spend(4)
     if re.search(r"\d{4}|[{}]", spec):
         raise ctx.error(
             f"a kernel can't use the format {spec}", "Keep widths below 1000, and pad with spaces."

@@ -106,6 +106,10 @@ class Stream(Dynamic):
     item: Callable[[Any], Any]
     unrolls: bool = False
     """Whether `for` takes it an item at a time at compile time."""
+    is_iterator: bool = True
+    """Whether going through it would use it up in Python."""
+    readers: dict[Any, Any] = field(default_factory=dict)
+    """Where each name that holds it was read."""
 
 
 @dataclass(eq=False, slots=True)
