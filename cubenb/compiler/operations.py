@@ -124,6 +124,11 @@ def _larger(a: Any, b: Any) -> Any:
     return _select(b > a, b, a)
 
 
+def _sum_form(sign: str) -> Form:
+    """A u64 result is hidden: NVIDIA's compiler spots code that saturates it, and then keeps only 32 bits."""
+    return {"u64": f"({{0}} {sign} {{1}}) ^ u64(launch.zero)", "": f"{{0}} {sign} {{1}}"}
+
+
 def _compare(name: str, wgsl: Form) -> Operation:
     return Operation(name, getattr(np, name), wgsl, 2, "iuf", BOOL)
 
@@ -152,8 +157,8 @@ _ROWS = (
     Operation("in_range", lambda i, n: (i >= 0) & (i < n), "u32({0}) < u32({1})", 2, "i", BOOL),
     Operation("range_length", _range_length, "@range_length", 3, "i"),
     # Operators.
-    Operation("add", np.add, "{0} + {1}", 2, "iuf", spellings=(operator.add,)),
-    Operation("subtract", np.subtract, "{0} - {1}", 2, "iuf", spellings=(operator.sub,)),
+    Operation("add", np.add, _sum_form("+"), 2, "iuf", spellings=(operator.add,)),
+    Operation("subtract", np.subtract, _sum_form("-"), 2, "iuf", spellings=(operator.sub,)),
     Operation("multiply", np.multiply, "{0} * {1}", 2, "iuf", spellings=(operator.mul,)),
     Operation("divide", np.divide, "@divide", 2, spellings=(operator.truediv,), ulps=(2, 0)),
     Operation(

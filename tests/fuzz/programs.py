@@ -19,7 +19,15 @@ class Pair:
         self.first, self.second = self.second + by, self.first
         return self.first
 """
-NAMES = {"i32": ["a", "b", "c"], "u32": ["u", "v"], "f32": ["f", "g"], "bool": ["p", "q"], "weak": ["m", "k"]}
+NAMES = {
+    "i32": ["a", "b", "c"],
+    "u32": ["u", "v"],
+    "u64": ["w"],
+    "i64": ["z"],
+    "f32": ["f", "g"],
+    "bool": ["p", "q"],
+    "weak": ["m", "k"],
+}
 EDGES = {
     "i32": [0, 1, -1, 2, 3, 7, -8, 31, 32, 33, 255, 65536, 2**31 - 1, 2**31 - 3, -(2**31), -(2**31) + 2],
     "u32": [0, 1, 2, 5, 31, 32, 255, 2**31, 2**32 - 1, 2654435761],
@@ -28,6 +36,7 @@ COMPARISONS = ["<", "<=", ">", ">=", "==", "!="]
 START = """\
 a, b, c = ints[i], ints[i + 1], {i32}
 u, v = words[i], {u32}
+w, z = u64(u) * 0x9E3779B97F4A7C15, i64(a) * i64(b)
 f, g = reals[i], f32(0.5)
 p, q = a < b, i % 3 == 0
 m, k = i, n - 1
@@ -39,6 +48,8 @@ other = {other}"""
 RESULTS = [
     *"a, b, c, u, v, f * 4, g * 4, p, q, m, k, pair.first, other.second".split(", "),
     "cells[0] + cells[1] * 3 + cells[2] * 5 + cells[3] * 7 + cells[4]",
+    "w ^ (w >> 32)",
+    "z ^ (z >> 32)",
     "items[0] - items[1] * 3 + items[2]",
     "lanes[0] - lanes[1] * 3 + lanes[2] * 5 + lanes[3]",
 ]
@@ -167,6 +178,7 @@ class Author:
         ]
         forms += [
             "i32({u32})",
+            "i32({i64})",
             "i32({bool})",
             "i32({f32})",
             "ints[{index}]",
@@ -203,12 +215,30 @@ class Author:
         forms += ["({u32} // ({u32} | 1))", "({u32} % ({u32} | 1))", "({u32} >> 5)", "({u32} * 2654435761)"]
         forms += [
             "u32({i32})",
+            "u32({u64})",
             "(~{u32})",
             "min({u32}, {u32})",
             "({u32} if {bool} else {u32})",
             "({u32} % 10)",
         ]
         return self.expression(depth, leaves, forms)
+
+    def wide(self, kind, depth, edges, *own):
+        leaves = [*NAMES[kind] * 3, lambda: f"{kind}({self.choose(*edges)})"]
+        forms = [f"({{T}} {symbol} {{T}})" for symbol in "++--*&|^"]
+        forms += ["({T} // ({T} | 1))", "({T} % ({T} | 1))", "({T} << ({T} & 127))", "({T} >> ({T} & 127))"]
+        forms += ["({T} >> 32)", "({T} // 10)", "min({T}, {T})", "max({T}, {T})", "({T} if {bool} else {T})"]
+        forms += ["T({i32})", "T({u32})", "(~{T})", *own]
+        return self.expression(depth, leaves, [form.replace("T", kind) for form in forms])
+
+    def u64(self, depth):
+        edges = [0, 1, 2**32 - 1, 2**32, 2**63, 2**64 - 1]
+        saturated = ["(~T(0) if w + T(v) < w else w + T(v))", "(T(0) if w < T(z) else w - T(z))"]
+        return self.wide("u64", depth, edges, "T({i64})", "(min(w, ~T(z)) + T(z))", *saturated)
+
+    def i64(self, depth):
+        edges = [0, -1, 7, 2**31, -(2**32), 2**63 - 1, -(2**63)]
+        return self.wide("i64", depth, edges, "T({u64})", "(-{T})", "abs({T})", "({T} + {i32})", "({T} % -7)")
 
     def f32(self, depth):
         leaves = [*NAMES["f32"], "f32(0.25)", "f32(-3)"]
@@ -233,7 +263,14 @@ class Author:
         forms = [
             f"({{{a}}} {{relation}} {{{b}}})" for a in ("i32", "u32", "weak") for b in ("i32", "u32", "weak")
         ]
-        forms += ["({weak} {relation} {weak} {relation} {i32})", "({f32} {relation} {f32})", "(not {i32})"]
+        forms += [
+            "({weak} {relation} {weak} {relation} {i32})",
+            "({f32} {relation} {f32})",
+            "({u64} {relation} {u64})",
+            "({i64} {relation} {i64})",
+            "({i64} {relation} {u64})",
+            "(not {i32})",
+        ]
         forms += [
             "({bool} and {bool})",
             "({bool} or {bool})",
@@ -254,7 +291,9 @@ class Author:
         return self.expand(self.choose(*self.helpers) + "(ints, i, n, {i32}, {u32}, {weak} % 7)", depth)
 
     def simple(self):
-        forms = [f"{name} = {{{kind}}}" for kind in ("i32", "u32", "bool") for name in NAMES[kind]]
+        forms = [
+            f"{name} = {{{kind}}}" for kind in ("i32", "u32", "u64", "i64", "bool") for name in NAMES[kind]
+        ]
         forms += [f"{name} = {{weak}} % 23 - 5" for name in NAMES["weak"]]
         forms += [f"{name} = clamp({{f32}}, -99, 99)" for name in NAMES["f32"]]
         forms += [
@@ -359,6 +398,7 @@ class Author:
         name = self.fresh("helper")
         start = [
             "b, c, v, f, g, p, q, k = a + 1, i32(2), u, f32(1), f32(2), a > 0, u > 9, n + 1",
+            "w, z = u64(u) << 20, i64(a)",
             "if p: late = a",
         ]
         lines = [*start, *self.block(2), self.expand("return {i32}", 1)]

@@ -132,23 +132,16 @@ def mul_hi(a: Any, b: Any) -> Any:
     return upper - (b if a < 0 else 0) - (a if b < 0 else 0)
 
 
-def _unseen(x: Any) -> Any:
-    """`x`, so that NVIDIA's compiler doesn't spot a saturating sum, which it gets wrong for u64."""
-    return native("{0} ^ {T}(launch.zero)", x) if x.itemsize == 8 else x
-
-
 def saturating_add(a: Any, b: Any) -> Any:
     low, high = comptime(int(np.iinfo(type(a)).min)), comptime(int(np.iinfo(type(a)).max))
     total = a + b
-    seen = _unseen(total)
-    return (low if seen > a else total) if b < 0 else (high if seen < a else total)
+    return (low if total > a else total) if b < 0 else (high if total < a else total)
 
 
 def saturating_sub(a: Any, b: Any) -> Any:
     low, high = comptime(int(np.iinfo(type(a)).min)), comptime(int(np.iinfo(type(a)).max))
     rest = a - b
-    seen = _unseen(rest)
-    return (high if seen < a else rest) if b < 0 else (low if seen > a else rest)
+    return (high if rest < a else rest) if b < 0 else (low if rest > a else rest)
 
 
 def sign(x: Any) -> Any:
