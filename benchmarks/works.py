@@ -39,17 +39,22 @@ def works(small):
     ragged = square - 95, square - 3, square + 15
     edit = dict.fromkeys(EDIT_PEERS, 2.0)
     launch = {"triton": 2.0, "numba": 3.0, "cupy": None}
-    rows = [
-        Work("edit axpy", "edit_axpy", problems.edit_axpy, (4096,), "ms", edit, "edit", samples=9),
-        Work("edit tiled matmul", "edit_matmul", problems.matmul, (64, 64, 64), "ms", edit, "edit", samples=9),
-        Work("launch [c, d]", "launch", problems.launch, (256,), "us", launch, "launch", samples=9),
-        Work("launch over(n)", "launch_over", problems.launch, (256,), "us", launch, "launch", samples=9),
-        Work("replay", "replay", problems.launch, (256,), "us", {"cupy": 1.0}, "launch", samples=9),
-        Work(
-            "launch and read 1 KiB", "round_trip", problems.edit_axpy, (256,), "us",
-            {"numba": 1.0, "cupy": None}, "launch", 100,
-        ),
-    ]  # fmt: skip
+    rows = []
+    for title, function, problem, size in (
+        ("edit axpy", "edit_axpy", problems.edit_axpy, (4096,)),
+        ("edit tiled matmul", "edit_matmul", problems.matmul, (64, 64, 64)),
+    ):
+        rows.append(Work(title, function, problem, size, "ms", edit, "edit", samples=15))
+    for title, function, targets in (
+        ("launch [c, d]", "launch", launch),
+        ("launch over(n)", "launch_over", launch),
+        ("replay", "replay", {"cupy": 1.0}),
+    ):
+        rows.append(Work(title, function, problems.launch, (256,), "us", targets, "launch", samples=15))
+    trip = {"numba": 1.0, "cupy": None}
+    rows.append(
+        Work("launch and read 1 KiB", "round_trip", problems.edit_axpy, (256,), "us", trip, "launch", 200)
+    )
     for function, ratio in ("upload", 2.5), ("read", 3.0):
         for power in (10, 20, 24) if small else (10, 16, 20, 23, 26, 28, 30):
             targets = {"cupy": ratio if power >= 26 else None, "numba": 1.0}
@@ -57,20 +62,24 @@ def works(small):
             title, size = f"{function} {_bytes(power)}", (2**power,)
             rows.append(Work(title, function, problems.transfer, size, unit, targets, "transfer", calls, 3))
 
-    def plain(title, problem, size, unit, calls=10):
+    def plain(title, problem, size, unit, calls=50):
         function = "plain_" + title.replace(" ", "_").replace("-", "_").lower()
-        rows.append(Work(f"plain {title}", function, problem, size, unit, {"numba": 0.9}, PLAIN, calls))
+        rows.append(
+            Work(
+                f"plain {title}", function, problem, size, unit, {"numba": 0.9}, PLAIN, 1 if small else calls
+            )
+        )
 
     plain("axpy", problems.axpy, (n,), "GB/s")
     plain("stencil", problems.stencil, (side,), "GB/s")
-    plain("tiled matmul", problems.matmul, (square,) * 3, "TFLOP/s", 1)
+    plain("tiled matmul", problems.matmul, (square,) * 3, "TFLOP/s", 3)
     plain("reduction", problems.cube_sums, (n,), "GB/s")
     plain("Mandelbrot", problems.mandelbrot, (square,), "Gpixel/s")
     plain("histogram", problems.counts, (n,), "GB/s")
-    plain("n-body", problems.bodies, (2**11 if small else 2**17,), "Gpair/s", 1)
+    plain("n-body", problems.bodies, (2**11 if small else 2**17,), "Gpair/s", 2)
     rows.append(rows[-1]._replace(title="plain n-body with rsqrt", function="rough_n_body"))
 
-    def op(title, function, problem, size, ratio, unit="GB/s", calls=40):
+    def op(title, function, problem, size, ratio, unit="GB/s", calls=200):
         rows.append(
             Work(title, function, problem, size, unit, {"torch": ratio}, "ops", 2 if small else calls)
         )
@@ -83,6 +92,6 @@ def works(small):
         op(f"ops.softmax, rows of {length}", "softmax", problems.softmax, (n // length, length), 1.0)
     op("ops.transpose", "transpose", problems.transpose, (side, n // side), 1.0)
     op("ops.histogram", "histogram", problems.histogram, (n,), 2.0)
-    op(f"ops.matmul {square}", "matmul", problems.matmul, (square,) * 3, 0.85, "TFLOP/s", 10)
-    op("ops.matmul {}x{}x{}".format(*ragged), "matmul", problems.matmul, ragged, 0.7, "TFLOP/s", 10)
+    op(f"ops.matmul {square}", "matmul", problems.matmul, (square,) * 3, 0.85, "TFLOP/s", 20)
+    op("ops.matmul {}x{}x{}".format(*ragged), "matmul", problems.matmul, ragged, 0.7, "TFLOP/s", 20)
     return rows

@@ -21,7 +21,8 @@ def matmul(a, b, out, n):
     row, column = (tl.program_id(1) * 16 + k)[:, None], (tl.program_id(0) * 16 + k)[None, :]
     total = tl.zeros((16, 16), tl.float32)
     for first in range(0, n, 16):
-        left, right = tl.load(a + row * n + first + k[None, :]), tl.load(b + (first + k[:, None]) * n + column)
+        left = tl.load(a + row * n + first + k[None, :])
+        right = tl.load(b + (first + k[:, None]) * n + column)
         total = tl.dot(left, right, total, input_precision="ieee")
     tl.store(out + row * n + column, GAIN * total)
 matmul[(4, 4)](a, b, out, len(a))

@@ -13,6 +13,7 @@ from cubenb.lang import (
     UNIT_POS,
     Comptime,
     atomic_add,
+    bitcast,
     cube,
     f32,
     floor,
@@ -22,7 +23,7 @@ from cubenb.lang import (
     unroll,
 )
 from cubenb.ops.folding import extreme, reduce
-from cubenb.ops.lines import as_lines, cut, in_memory_order, load, my_part, my_places
+from cubenb.ops.lines import as_lines, cut, in_memory_order, load_round, my_part
 from cubenb.ops.operands import as_tensor, ends_of, in_vectors, power_of_two, working_type
 from cubenb.ops.recipes import remembered
 from cubenb.runtime.tensor import Tensor, tensor, zeros
@@ -51,7 +52,8 @@ def bin_by_ruler(value: Any, edges: Any, ruler: Any) -> Any:
     """Arithmetic finds the bin. So near an edge that rounding could mislead it, the edge itself decides."""
     position = (f32(value) - ruler.low) * ruler.scale
     whole = floor(position + 0.5)
-    nearest, below = i32(whole), position < whole
+    nearest = bitcast(whole + 2**23, i32) & 0x7FFFFF  # As i32(whole), which also has to think of NaN.
+    below = position < whole
     if abs(position - whole) <= ruler.slack:
         below = nearest >= len(edges) or value < edges[nearest]
     return nearest - below
@@ -89,13 +91,12 @@ def count_parts(
             own[slot] = 0
         sync_cube()
     for done in range(0, span, team.size * team.items):
-        places = my_places(first + done, team)
-        loaded = [load(line, at, edges.dtype, (0,)) for at in places]
-        for at, lanes in unroll(zip(places, loaded, strict=True)):
+        loaded = load_round(line, first + done, team, edges.dtype, (0,))
+        for item, lanes in unroll(enumerate(loaded)):
             for value in unroll(lanes):
-                if at < len(line) and lowest <= value <= highest:
+                if first + done + item * team.size < len(line) and lowest <= value <= highest:
                     slot = bin_by_search(value, edges) if ruler is None else bin_by_ruler(value, edges, ruler)
-                    atomic_add(own, slot, 1)
+                    atomic_add(own, min(max(slot, 0), len(own) - 1), 1)
     if shared_bins:
         sync_cube()
         for slot in range(UNIT_POS, len(edges), CUBE_DIM):

@@ -1,5 +1,6 @@
 """Reductions: each team folds a part of a line, and the parts' results are folded in turn."""
 
+# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import functools
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cubenb.lang import UNIT_POS, Comptime, Vector, cube, unroll
-from cubenb.ops.lines import Cut, as_lines, cut, in_memory_order, load, my_part, my_places
+from cubenb.ops.lines import Cut, as_lines, cut, in_memory_order, load_round, my_part
 from cubenb.ops.operands import as_tensor, ends_of, in_vectors, total_type, working_type
 from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_fold
@@ -32,16 +33,21 @@ class Fold(NamedTuple):
 
 
 @cube
+def fold_part(line: Any, first: Any, span: Any, fold: Any, team: Any) -> Any:
+    """The state of a team's part, which all its units get."""
+    state = Vector[fold.dtype, len(fold.start)](*fold.start)
+    for done in range(0, span, team.size * team.items):
+        state = fold.take(state, load_round(line, first + done, team, fold.dtype, fold.padding), fold.combine)
+    return team_fold(state, fold.combine, team)
+
+
+@cube
 def fold_parts(lines: Tensor, out: Tensor, fold: Comptime[Any], span: int, team: Comptime[Any]) -> None:
     """Fold each part of `lines[i, j]` into `out[i, j, part]`."""
     if not all(lines.shape):
         return  # From here on, the compiler can prove most indices right, and drops their checks.
     index, part, first = my_part(lines, span, team)
-    state = Vector[fold.dtype, len(fold.start)](*fold.start)
-    for done in range(0, span, team.size * team.items):
-        elements = [load(lines[index], at, fold.dtype, fold.padding) for at in my_places(first + done, team)]
-        state = fold.take(state, elements, fold.combine)
-    state = team_fold(state, fold.combine, team)
+    state = fold_part(lines[index], first, span, fold, team)
     if UNIT_POS % team.size == 0 and part < out.shape[2]:
         out[*index, part] = state
 

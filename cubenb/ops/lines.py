@@ -1,5 +1,6 @@
 """Work along an axis. A tensor is seen as lines, each line is cut into parts, and a team takes each part."""
 
+# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import math
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cubenb.lang import ABSOLUTE_POS, cube, unroll
+from cubenb.lang import ABSOLUTE_POS, Vector, cube, unroll
 from cubenb.ops.copying import reshaped
 from cubenb.ops.operands import BUSY_UNITS, cube_size, divide_up, power_of_two
 from cubenb.ops.recipes import launch
@@ -17,7 +18,7 @@ from cubenb.runtime.tensor import Tensor
 
 NUMBERS_IN_FLIGHT = 16
 """For each unit."""
-FEWEST_ROUNDS, MOST_ROUNDS = 2, 32
+MOST_ROUNDS = 64
 """Of loads in a part. Few keep rounding errors small, and loops within what old drivers run."""
 WIDE_AXIS = 16
 """With this many lines side by side in memory, neighbouring units should take neighbouring lines."""
@@ -58,15 +59,16 @@ def side_by_side(lines: Tensor) -> bool:
     return any(n >= WIDE_AXIS and stride < along for n, stride in zip(lines.shape, across, strict=False))
 
 
-def cut(lines: Tensor, dtype: Any, widest_team: int = 256, most_rounds: int = MOST_ROUNDS) -> Cut:
+def cut(lines: Tensor, dtype: Any, widest_team: int = 256, usual_rounds: int = 8) -> Cut:
     """Cut lines of vectors into enough parts to fill a card. The teams will exchange `dtype` values."""
     outer, inner, length = lines.shape
-    items = NUMBERS_IN_FLIGHT // (lines.width or 1)
+    items = min(NUMBERS_IN_FLIGHT // (lines.width or 1), power_of_two(length))
     size = min(cube_size(lines.client, widest_team), power_of_two(divide_up(length, items)))
     size = 1 if side_by_side(lines) else size
-    items = min(items, power_of_two(length))
-    needed = divide_up(length, size * items)
-    rounds = min(needed, max(FEWEST_ROUNDS, min(outer * inner * size * needed // BUSY_UNITS, most_rounds)))
+    rounds = needed = divide_up(length, size * items)
+    units = outer * inner * size
+    if needed > (MOST_ROUNDS if units >= BUSY_UNITS else 2):  # Otherwise, cutting isn't worth another launch.
+        rounds = min(max(units * needed // BUSY_UNITS, 2), usual_rounds if size > 1 else 8)
     return Cut(team_of(lines.client, size, items, dtype), divide_up(needed, rounds), rounds * size * items)
 
 
@@ -79,13 +81,25 @@ def my_part(lines: Any, span: Any, team: Any) -> Any:
 
 
 @cube
-def my_places(first: Any, team: Any) -> Any:
-    """A unit's elements in one round. They are a team apart, so that neighbours load neighbours."""
-    return [first + item * team.size for item in unroll(range(team.items))]
+def load_round(line: Any, first: Any, team: Any, dtype: Any, padding: Any) -> Any:
+    """A unit's elements, with `padding` past the end. They are a team apart, so neighbours load neighbours.
+
+    Loads that each have an `if` wait for one another, so a whole round is tested just once.
+    """
+    steps = range(0, team.size * team.items, team.size)
+    if 0 <= first < len(line) - steps[-1]:
+        return [dtype(line[first + step]) for step in steps]
+    spare = Vector[dtype, line.dtype.width](*padding)
+    return [dtype(line[first + step]) if 0 <= first + step < len(line) else spare for step in steps]
 
 
 @cube
-def load(line: Any, at: Any, dtype: Any, padding: Any) -> Any:
-    """`line[at]`, or `padding` past the end. Loads under an `if` wait for each other, so it always loads."""
-    lanes = dtype(line[min(max(at, 0), len(line) - 1)])
-    return lanes if at < len(line) else lanes.dtype(*padding)
+def store_round(line: Any, first: Any, team: Any, elements: Any) -> None:
+    steps = range(0, team.size * team.items, team.size)
+    if 0 <= first < len(line) - steps[-1]:
+        for step, element in unroll(zip(steps, elements, strict=True)):
+            line[first + step] = element
+    else:
+        for step, element in unroll(zip(steps, elements, strict=True)):
+            if 0 <= first + step < len(line):
+                line[first + step] = element

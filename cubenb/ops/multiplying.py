@@ -1,5 +1,6 @@
 """Matrix products. A cube makes a tile of the result, and each unit keeps its share in registers."""
 
+# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import math
@@ -47,28 +48,24 @@ class Tiling(NamedTuple):
     wide: int
     depth: int
     """How much of the inner axis is in shared memory at a time."""
-    stages: int = 2
-    """With two, the next slabs arrive while these are in use, which saves a barrier."""
-    zigzag: bool = True
-    deep: bool = False
-    pad: int = 0
-    prefetch: bool = True
-    burst: int = 0
-    clamp: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
         return 4 * self.down * self.tall, 4 * self.across * self.wide
 
 
-TILINGS = [Tiling(16, 16, 2, 2, 8), Tiling(16, 16, 1, 1, 16), Tiling(8, 8, 1, 1, 8)]
+TILINGS = [Tiling(16, 16, 2, 2, 16), Tiling(16, 16, 1, 1, 16), Tiling(8, 8, 1, 1, 8)]
 """The largest is the fastest, if the result has enough tiles to fill the card."""
 BUSY_CUBES = 256
 THIN = 8
 """A result with fewer rows or columns would leave a tile nearly empty."""
 SHORTEST_SPAN, LONGEST_SPAN = 256, 2**14
 """Of the inner axis, for one unit. A longer axis is split, and the partial products are summed."""
-PRETRANSPOSE = True
+
+
+@cube
+def lanes_of(vectors: Any) -> Any:
+    return vectors.dtype.width
 
 
 @cube
@@ -78,24 +75,18 @@ def matrix_of(stack: Any, batch: Any) -> Any:
 
 
 @cube
-def load_four(matrix: Any, row: Any, quad: Any, dtype: Any, clamp: Any) -> Any:
-    """Four neighbours in a row, with zeros outside the matrix. It is one load if elements have four lanes."""
-    height, length = matrix.shape
-    count = 4 // matrix.dtype.width
-    lanes: list[Any] = []
-    for at in unroll([quad * count + k for k in range(count)]):
-        if clamp:
-            got = matrix[min(max(row, 0), height - 1), min(max(at, 0), length - 1)]
-            lanes.extend(got if clamp == 2 or row < height else matrix.dtype(0))
-        else:
-            lanes.extend(matrix[row, at] if 0 <= row < height and 0 <= at < length else matrix.dtype(0))
-    return dtype(Vector[matrix.dtype.dtype, 4](*lanes))
+def load_four(matrix: Any, row: Any, quad: Any, dtype: Any) -> Any:
+    """Four neighbours in a row, or the nearest that exist. It is one load if elements have four lanes."""
+    (height, length), count = matrix.shape, 4 // lanes_of(matrix)
+    line = matrix[min(max(row, 0), height - 1)]
+    elements = [line[min(max(quad * count + k, 0), length - 1)] for k in range(count)]
+    return Vector[dtype, 4](*[dtype(lane) for lanes in elements for lane in lanes])
 
 
 @cube
-def store_four(matrix: Any, row: Any, quad: Any, lanes: Any) -> Any:
+def store_four(matrix: Any, row: Any, quad: Any, lanes: Any) -> None:
     height, length = matrix.shape
-    width = matrix.dtype.width
+    width = lanes_of(matrix)
     for k in unroll(range(4 // width)):
         at = quad * (4 // width) + k
         if 0 <= row < height and 0 <= at < length:
@@ -103,11 +94,22 @@ def store_four(matrix: Any, row: Any, quad: Any, lanes: Any) -> Any:
 
 
 @cube
-def my_slots(depth: Any, quads: Any, deep: Any) -> Any:
-    """Which elements of a slab this unit fetches."""
-    if deep:
-        return [divmod(first + UNIT_POS, depth)[::-1] for first in range(0, depth * quads, CUBE_DIM)]
+def twisted(lanes: Any) -> Any:
+    """Neighbours swapped. A sum and its factor then sit in registers of different banks."""
+    return lanes.dtype(lanes[1], lanes[0], lanes[3], lanes[2])
+
+
+@cube
+def my_cells(depth: Any, quads: Any) -> Any:
+    """The rows and columns of a slab that this unit fetches."""
     return [divmod(first + UNIT_POS, quads) for first in range(0, depth * quads, CUBE_DIM)]
+
+
+@cube
+def my_seat(across: Any) -> Any:
+    """This unit's row and column in the cube. Shared memory serves 32 units fastest as a zigzag of 4 by 8."""
+    row, column = divmod(UNIT_POS // 32, across // 8)
+    return row * 4 + UNIT_POS // 16 % 2 * 2 + UNIT_POS % 2, column * 8 + UNIT_POS // 2 % 8
 
 
 @cube
@@ -117,49 +119,40 @@ def multiply_tiles(
     """`out[part] = a.T @ b` over one part of the inner axis. With `a` transposed, both are read by rows."""
     if not all(a.shape) or not all(b.shape):
         return
-    quads_down, quads_across, quad = t.down * t.tall, t.across * t.wide, Vector[dtype, 4]
-    slabs_a = shared_array((t.stages, t.depth, quads_down + t.pad), quad)
-    slabs_b = shared_array((t.stages, t.depth, quads_across), quad)
-    slots_a, slots_b = my_slots(t.depth, quads_down, t.deep), my_slots(t.depth, quads_across, False)
+    quad, quads_a, quads_b = Vector[dtype, 4], t.down * t.tall, t.across * t.wide
+    slab_a = shared_array((t.depth, quads_a), quad)
+    slab_b = shared_array((t.depth, quads_b), quad)
+    cells_a, cells_b = my_cells(t.depth, quads_a), my_cells(t.depth, quads_b)
+    y, x = my_seat(t.across)
 
-    height, width = out.shape[-2], out.shape[-1] * out.dtype.width
+    height, width = out.shape[-2], out.shape[-1] * lanes_of(out)
     grid = *out.shape[:-2], (height - 1) // t.shape[0] + 1, (width - 1) // t.shape[1] + 1
     part, *batch, tile_row, tile_column = unravel(CUBE_POS, grid)
-    left, right, result = matrix_of(a, batch), matrix_of(b, batch), out[part, *batch]
-    top, first, start = tile_row * quads_down, tile_column * quads_across, part * span
-    if t.zigzag:
-        plane_row, plane_column = divmod(UNIT_POS // 32, t.across // 8)
-        y, x = plane_row * 4 + UNIT_POS // 16 % 2 * 2 + UNIT_POS % 2, plane_column * 8 + UNIT_POS // 2 % 8
-    else:
-        y, x = divmod(UNIT_POS, t.across)
+    left, right = matrix_of(a, batch), matrix_of(b, batch)
+    top, first = tile_row * quads_a, tile_column * quads_b
 
+    # The first slab takes the ragged rest of the inner axis, so that the loop has no tests in it.
+    start, stop = part * span, min((part + 1) * span, len(left))
+    steps = (stop - start + t.depth - 1) // t.depth
+    at = stop - steps * t.depth
+    next_a = [load_four(left, at + k, top + q, dtype) if at + k >= start else quad(0) for k, q in cells_a]
+    next_b = [load_four(right, at + k, first + q, dtype) if at + k >= start else quad(0) for k, q in cells_b]
     sums = [[quad(0) for _ in range(t.wide)] for _ in range(4 * t.tall)]
-    next_a = [load_four(left, start + k, top + q, dtype, t.clamp) for k, q in slots_a]
-    next_b = [load_four(right, start + k, first + q, dtype, t.clamp) for k, q in slots_b]
-    for step in range(span // t.depth):
-        stage = step % t.stages
-        if not t.prefetch:
-            next_a = [
-                load_four(left, start + step * t.depth + k, top + q, dtype, t.clamp) for k, q in slots_a
-            ]
-            next_b = [
-                load_four(right, start + step * t.depth + k, first + q, dtype, t.clamp) for k, q in slots_b
-            ]
-        for (k, q), lanes in unroll(zip(slots_a, next_a, strict=True)):
-            slabs_a[stage, k, q] = lanes
-        for (k, q), lanes in unroll(zip(slots_b, next_b, strict=True)):
-            slabs_b[stage, k, q] = lanes
+    for _ in range(steps):
+        for (k, q), lanes in unroll(zip(cells_a, next_a, strict=True)):
+            slab_a[k, q] = lanes
+        for (k, q), lanes in unroll(zip(cells_b, next_b, strict=True)):
+            slab_b[k, q] = twisted(lanes)
+        at += t.depth  # The next slabs travel during the arithmetic on these.
+        next_a = [load_four(left, at + k, top + q, dtype) for k, q in cells_a]
+        next_b = [load_four(right, at + k, first + q, dtype) for k, q in cells_b]
         sync_cube()
-        ahead = start + (step + 1) * t.depth
-        if t.prefetch:
-            next_a = [load_four(left, ahead + k, top + q, dtype, t.clamp) for k, q in slots_a]
-            next_b = [load_four(right, ahead + k, first + q, dtype, t.clamp) for k, q in slots_b]
-        for k in range(t.depth) if t.burst else unroll(range(t.depth)):
-            column = [lane for i in range(t.tall) for lane in slabs_a[stage, k, i * t.down + y]]
-            row = [slabs_b[stage, k, j * t.across + x] for j in range(t.wide)]
+        for k in unroll(range(t.depth)):
+            column = [lane for i in range(t.tall) for lane in slab_a[k, y + i * t.down]]
+            row = [twisted(slab_b[k, x + j * t.across]) for j in range(t.wide)]
             sums = [[fma(column[i], row[j], sums[i][j]) for j in range(t.wide)] for i in range(4 * t.tall)]
-        if t.stages == 1:
-            sync_cube()
+        sync_cube()
+    result = out[part, *batch]
     for i in unroll(range(4 * t.tall)):
         for j in unroll(range(t.wide)):
             store_four(result, (top + i // 4 * t.down + y) * 4 + i % 4, first + j * t.across + x, sums[i][j])
@@ -186,7 +179,7 @@ def _tiling(out: Tensor, dtype: Any) -> Tiling | None:
     chosen = None
     for tiling in TILINGS if min(height, width) >= THIN else ():
         rows, columns = tiling.shape
-        shared = tiling.stages * tiling.depth * (rows + columns) * np.dtype(dtype).itemsize
+        shared = tiling.depth * (rows + columns) * np.dtype(dtype).itemsize
         units = tiling.down * tiling.across
         if shared <= out.client.limits.max_shared_bytes and units <= cube_size(out.client, units):
             chosen, tiles = tiling, math.prod(batch) * divide_up(height, rows) * divide_up(width, columns)
@@ -215,9 +208,8 @@ def _multiply(a: Tensor, b: Tensor, out: Tensor) -> None:
         tiles = math.prod(batch) * divide_up(height, tiling.shape[0]) * divide_up(width, tiling.shape[1])
         span, partial = _split(out, inner, tiles, BUSY_CUBES, tiling.depth)
         units, flipped = tiling.down * tiling.across, a.transpose(*range(a.ndim - 2), -1, -2)
-        left = flipped.vectorized(1) if tiling.deep else _along_rows(flipped)
         launcher = multiply_tiles.over(len(partial) * tiles * units, units)
-        launch(launcher, left, _along_rows(b), *in_vectors(partial), span, dtype, tiling)
+        launch(launcher, _along_rows(flipped), _along_rows(b), *in_vectors(partial), span, dtype, tiling)
     else:
         larger = a.strides[-1] if out.shape[-2] >= out.shape[-1] else b.strides[-2]
         size = 1 if abs(larger) >= THIN else min(cube_size(client, 32), power_of_two(divide_up(inner, 8)))
@@ -225,7 +217,7 @@ def _multiply(a: Tensor, b: Tensor, out: Tensor) -> None:
         launcher = multiply_thin.over(partial.size * size, cube_size(client))
         launch(launcher, a, b, partial, span, dtype, team_of(client, size, 1, dtype))
     if len(partial) > 1:
-        fold_lines(*in_vectors(as_lines(partial, [0])), adding(dtype), out)
+        fold_lines(in_vectors(as_lines(partial, [0]))[0], adding(dtype), out)
 
 
 def _shape_of_product(a: Tensor, b: Tensor) -> tuple[int, ...]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.lang import Comptime, Vector, cube, exp, unroll
-from cubenb.ops.folding import Fold, fold_lines
-from cubenb.ops.lines import Cut, as_lines, cut, load, my_part, my_places, side_by_side
+from cubenb.lang import Comptime, cube, exp
+from cubenb.ops.folding import Fold, fold_lines, fold_part
+from cubenb.ops.lines import Cut, as_lines, cut, load_round, my_part, side_by_side, store_round
 from cubenb.ops.operands import as_tensor, cube_size, divide_up, in_vectors, power_of_two, working_type
 from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_fold, team_of
@@ -25,17 +25,14 @@ WIDEST_TEAM = 1024
 @cube
 def softmax_held(lines: Tensor, out: Tensor, dtype: Comptime[Any], span: int, team: Comptime[Any]) -> None:
     """A team holds a whole line in its registers, so memory is read once and written once."""
-    if not all(lines.shape):
+    if not all(lines.shape) or out.shape != lines.shape:
         return
     index, _, first = my_part(lines, span, team)
-    line, target, places = lines[index], out[index], my_places(first, team)
-    held = [load(line, at, dtype, (-np.inf,)) for at in places]
+    held = load_round(lines[index], first, team, dtype, (-np.inf,))
     peak = team_fold(max([max(lanes) for lanes in held]), max, team)
     held = [exp(lanes - peak) for lanes in held]
     scale = 1 / team_fold(sum([sum(lanes) for lanes in held]), operator.add, team)
-    for at, lanes in unroll(zip(places, held, strict=True)):
-        if 0 <= at < len(target):
-            target[at] = lanes * scale
+    store_round(out[index], first, team, [lanes * scale for lanes in held])
 
 
 @cube
@@ -52,20 +49,19 @@ def merge(a: Any, b: Any) -> Any:
 
 
 @cube
-def softmax_parts(lines: Tensor, out: Tensor, weights: Tensor, span: int, team: Comptime[Any]) -> None:
-    """For longer lines, whose peaks and totals an earlier pass has put in `weights`."""
-    if not all(lines.shape):
+def softmax_parts(
+    lines: Tensor, out: Tensor, weights: Any, fold: Comptime[Any], span: int, team: Comptime[Any]
+) -> None:
+    """For longer lines. `weights` has their peaks and totals, unless a team has a whole line to itself."""
+    if not all(lines.shape) or out.shape != lines.shape:
         return
     index, _, first = my_part(lines, span, team)
     line, target = lines[index], out[index]
-    peak, total = weights[*index, 0]
-    scale = 1 / total
-    for done in range(0, span, team.size * team.items):
-        places = my_places(first + done, team)
-        held = [load(line, at, peak.dtype, (0,)) for at in places]
-        for at, lanes in unroll(zip(places, held, strict=True)):
-            if 0 <= at < len(target):
-                target[at] = exp(lanes - peak) * scale
+    peak, total = fold_part(line, first, span, fold, team) if weights is None else weights[*index, 0]
+    scale, step = 1 / total, team.size * team.items
+    for done in range(span - step, -1, -step):  # Backwards, since the end is still in the cache.
+        held = load_round(line, first + done, team, fold.dtype, (0,))
+        store_round(target, first + done, team, [exp(lanes - peak) * scale for lanes in held])
 
 
 @functools.cache
@@ -76,7 +72,7 @@ def _weighing(dtype: Any) -> Fold:
 def _held_by_one_team(lines: Tensor, dtype: Any) -> Cut | None:
     length, client = lines.shape[2], lines.client
     widest = 1 if side_by_side(lines) else cube_size(client, WIDEST_TEAM)
-    usual = USUAL_ITEMS if lines.width != 1 else 4 * USUAL_ITEMS
+    usual = USUAL_ITEMS if lines.width != 1 else 2 * USUAL_ITEMS
     size = min(widest, power_of_two(divide_up(length, usual)))
     items = divide_up(length, size)
     if items * (lines.width or 1) > MOST_HELD:
@@ -92,9 +88,12 @@ def _softmax(x: Tensor, axis: int) -> Tensor:
     lines, target = in_vectors(as_lines(x, [axis]), as_lines(out, [axis]))
     if how := _held_by_one_team(lines, dtype):
         how.launch(softmax_held, lines, target, dtype)
-    else:
-        weights = fold_lines(lines, _weighing(dtype), empty((*lines.shape[:2], 2), dtype, x.client))
-        cut(lines, dtype).launch(softmax_parts, lines, target, weights)
+        return out
+    how, fold, weights = cut(lines, dtype, WIDEST_TEAM), _weighing(dtype), None
+    if how.parts > 1:
+        how = cut(lines, dtype, usual_rounds=1)
+        weights = fold_lines(lines, fold, empty((*lines.shape[:2], 2), dtype, x.client))
+    how.launch(softmax_parts, lines, target, weights, fold)
     return out
 
 

@@ -14,8 +14,8 @@ from cubenb.runtime.tensor import Tensor, tensor
 
 LANES = 4
 """Sixteen bytes of 32-bit numbers are the widest load that GPUs have."""
-BUSY_UNITS = 2**19
-"""About twice as many units as the largest cards run at once."""
+BUSY_UNITS = 2**18
+"""About as many units as the largest cards run at once."""
 
 
 def as_tensor(data: Any, client: Client | None = None) -> Tensor:

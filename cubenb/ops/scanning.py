@@ -1,5 +1,6 @@
 """Running sums: total each part, scan the totals, and then scan each part from what precedes it."""
 
+# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import operator
@@ -10,14 +11,14 @@ import numpy as np
 from cubenb.lang import Comptime, Vector, cube, unroll
 from cubenb.ops.copying import reshaped
 from cubenb.ops.folding import adding, empty_states, part_states
-from cubenb.ops.lines import as_lines, cut, load, my_part, my_places
+from cubenb.ops.lines import as_lines, cut, load_round, my_part, store_round
 from cubenb.ops.operands import as_tensor, in_vectors, total_type, working_type
 from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_scan
 from cubenb.runtime.tensor import Tensor, empty
 
 WIDEST_TEAM = 32
-MOST_ROUNDS = 8
+USUAL_ROUNDS = 1
 
 
 @cube
@@ -33,7 +34,7 @@ def scan_parts(
     lines: Tensor, out: Tensor, ends: Any, dtype: Comptime[Any], span: int, team: Comptime[Any]
 ) -> None:
     """`ends[i, j, part]` is the running sum at the end of each part, or None if lines have one part."""
-    if not all(lines.shape):
+    if not all(lines.shape) or out.shape != lines.shape:
         return
     index, part, first = my_part(lines, span, team)
     line, target = lines[index], out[index]
@@ -41,17 +42,16 @@ def scan_parts(
     if ends is not None and 0 < part < ends.shape[2]:
         carry = ends[*index, part - 1][0]
     for done in range(0, span, team.size * team.items):
-        places = my_places(first + done, team)
-        sums = [running(load(line, at, dtype, (0,))) for at in places]
+        sums = [running(lanes) for lanes in load_round(line, first + done, team, dtype, (0,))]
         before, totals = team_scan(Vector[dtype, team.items](*[lanes[-1] for lanes in sums]), team)
-        for item, at in unroll(enumerate(places)):
-            if 0 <= at < len(target):
-                target[at] = carry + before[item] + sums[item]
+        for item in unroll(range(team.items)):
+            sums[item] = carry + before[item] + sums[item]
             carry += totals[item]
+        store_round(target, first + done, team, sums)
 
 
 def _scan_lines(lines: Tensor, out: Tensor, dtype: Any) -> None:
-    how = cut(lines, dtype, WIDEST_TEAM, MOST_ROUNDS)
+    how = cut(lines, dtype, WIDEST_TEAM, USUAL_ROUNDS)
     ends = None
     if how.parts > 1:
         ends = empty_states(lines, adding(dtype), how.parts)

@@ -20,7 +20,7 @@ class Team(NamedTuple):
     """How many neighbours can swap values without shared memory."""
 
 
-@functools.cache
+@functools.lru_cache(maxsize=256)
 def team_of(client: Client, size: int, items: int, dtype: Any) -> Team:
     """Planes help if their size is sure. Some devices that have them can't pass 64-bit values through."""
     limits = client.limits

@@ -10,7 +10,7 @@ import cubenb as cb
 from cubenb import ops
 from cubenb.lang import *
 from cubenb.limits import PRESETS
-from cubenb.ops import multiplying
+from cubenb.ops import lines, multiplying
 
 DTYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
 VIEWS = {
@@ -131,6 +131,12 @@ def test_loops_stay_within_what_old_drivers_run(device):
     same(ops.matmul(tensor.reshape(-1), cb.tensor(np.ones(a.size, "f4"))), a.sum())
 
 
+def test_many_long_lines_each_get_one_team(client, monkeypatch):
+    monkeypatch.setattr(lines, "BUSY_UNITS", 1)
+    x = data((2, 33001))
+    check_along(cb.tensor(x), x, 1)
+
+
 def test_empty_and_scalar_tensors(client):
     none, one = np.zeros((3, 0), "f4"), np.array(2, "f4")
     for _ in range(2):
@@ -208,8 +214,14 @@ def test_histogram_is_exact_at_the_edges(client, bins, span):
 
 @pytest.mark.parametrize(
     ("dtype", "bins", "span"),
-    [("u1", 256, (0, 256)), ("i4", 7, (-2.5, 100)), ("u4", 6, (-2**33, 2**33)), ("u4", 3, (-9, -1)), ("i4", 5, None)],
-)  # fmt: skip
+    [
+        ("u1", 256, (0, 256)),
+        ("i4", 7, (-2.5, 100)),
+        ("u4", 6, (-(2**33), 2**33)),
+        ("u4", 3, (-9, -1)),
+        ("i4", 5, None),
+    ],
+)
 def test_histogram_of_integers(client, dtype, bins, span):
     ends = np.iinfo(dtype)
     check_histogram(np.concatenate([np.arange(256), [ends.min, ends.max]]).astype(dtype), bins, span)

@@ -29,7 +29,7 @@ def made_in(body: ir.Body) -> set[ir.Value]:
     return {value for inner in ir.walk(body) for value in (*inner.defines(), *getattr(inner, "targets", ()))}
 
 
-def _changes_nothing(statement: ir.Statement | None) -> bool:
+def _changes_nothing(statement: ir.Statement) -> bool:
     return isinstance(statement, ir.Assign) and statement.targets == statement.values
 
 
@@ -48,8 +48,8 @@ class Induction:
         last, inside = loop.body[-1:], list(ir.walk(loop.body))
         if not isinstance(first, ir.If) or first.then or not isinstance(last[0], ir.Assign):
             return
-        *kept, leave = first.otherwise or [None]
-        if not isinstance(leave, ir.Jump) or not all(map(_changes_nothing, kept)):
+        leaves = first.otherwise and isinstance(first.otherwise[-1], ir.Jump)
+        if not leaves or not all(map(_changes_nothing, first.otherwise[:-1])):
             return
         if any(isinstance(statement, ir.Jump) and statement.again for statement in inside):
             return

@@ -209,7 +209,7 @@ class LoopWriter:
             self._block(f"for (; {self.passes} - {done} >= {size}u; {done} += {size}u) {{"),
         ):
             self._check(f"// {size} passes at a time, with their loads first.")
-            passes = []
+            passes: list[dict[ir.Value | ir.Array, Code]] = []
             for ahead in range(size):
                 self._counter_at(loop, f"{done} + {ahead}u")
                 self.write_body(loads)
