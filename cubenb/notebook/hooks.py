@@ -40,7 +40,7 @@ class Hooks:
         # Some inner cells never report their end, so the outer one's end is theirs too.
         if result is None:
             self.running.clear()
-        elif result.info in self.running:
+        elif result.info is not None and result.info in self.running:
             del self.running[self.running.index(result.info) :]
         if _RESET_MARK not in self.shell.user_ns_hidden:  # `%reset` has no event, but it empties this.
             keeper.release_all()

@@ -96,6 +96,10 @@ class Diagram:
             tiers[2 if array.space == "shared" else 3 if written else 0].append(board)
         self.boards = [board for tier in tiers for board in tier]
         self._lay_out(tiers)
+        if (only := self.wired_unit) is not None:  # Outline the ends of its wires.
+            own = rows[timeline.unit[rows] == only][:MAX_WIRES]
+            cells = (f"cell {timeline.array[row]} {timeline.element[row]}" for row in own)
+            self._followed = {*followed, f"unit {only}", *cells}
         self._fill_units()
         for number, board in self._arrays.items():
             self._fill_array(number, board, now)
@@ -182,8 +186,9 @@ class Diagram:
     def wired_unit(self) -> int | None:
         """The one unit whose wires are drawn, if those of all would be a tangle."""
         units = self._timeline.unit[self._rows]
+        units = units[np.isin(units, self.units.items)]
         tangled = len(units) > (MAX_WIRES if self.stacked else MAX_WIRES_OVER_GRIDS)
-        return int(units[0]) if tangled and units.min() < units.max() else None
+        return int(units[-1]) if tangled and units.min() < units.max() else None
 
     def wires(self) -> Iterator[tuple[str, str]]:
         """The kind and the path of each access."""
@@ -201,7 +206,7 @@ class Diagram:
             shift = half + {"read": -2, "write": 2}.get(kind, 0) * (to_y >= y)
             x, to_x = x + shift, to_x + shift
             if board.y == self.units.y:  # Side by side: an arch from top to top.
-                middle = min(y, to_y) - 2 * self.side
+                middle = min(y, to_y) - 40
             else:
                 y, to_y = y + 2 * half * (to_y > y), to_y + 2 * half * (to_y < y)
                 middle = (y + to_y) // 2

@@ -47,7 +47,9 @@ class Need(NamedTuple):
         return "Units in all" if self.resource == POSITIONS else resource_title(self.resource, self.axis)
 
     def allowed(self, limits: Limits) -> int:
-        limit = geometry.MAX_UNITS if self.resource == POSITIONS else getattr(limits, self.resource)
+        if self.resource == POSITIONS:
+            return geometry.MAX_UNITS
+        limit = getattr(limits, self.resource)
         return limit["xyz".index(self.axis)] if self.axis else limit
 
     def fits(self, limits: Limits) -> bool:
