@@ -7,7 +7,8 @@ from cubenb.limits import Limits
 
 DRIVER_ADVICE = (
     "install your GPU's Vulkan driver, or a software one: `apt install mesa-vulkan-drivers` on Debian and "
-    "Ubuntu, `conda install -c conda-forge mesa-lavapipe` elsewhere. `cubenb doctor` shows what is found"
+    "Ubuntu, `conda install -c conda-forge mesa-lavapipe libvulkan-loader` elsewhere. "
+    "`cubenb doctor` shows what is found"
 )
 
 

@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Copy the lessons to a folder, keeping any that are there, and open the first.",
         epilog="Other options, such as --no-browser and --port 9000, go to JupyterLab.",
     )
-    lab.add_argument("--dir", type=Path, default="cubenb-lessons", help="the folder (default: %(default)s)")
+    lab.add_argument("--dir", type=Path, help="the folder: cubenb-lessons, or this one if it has the lessons")
     lab.add_argument("--copy-only", action="store_true", help="copy the lessons, and start nothing")
 
     doctor = commands.add_parser(
@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         if others and not others[0].startswith("-"):
             lab.error(f"to choose the folder, write --dir {others[0]}")
-        return open_course(options.dir.expanduser(), None if options.copy_only else others)
+        return open_course(options.dir, None if options.copy_only else others)
     if others:
         parser.error(f"unrecognized arguments: {' '.join(others)}")
     if options.command == "doctor":

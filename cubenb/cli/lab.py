@@ -37,8 +37,10 @@ def copy_lessons(folder: Path) -> list[Path]:
     return copied
 
 
-def open_course(folder: Path, jupyter_options: list[str] | None) -> int:
+def open_course(chosen: Path | None, jupyter_options: list[str] | None) -> int:
     """Copy the lessons, and then run JupyterLab with these options, unless they are None."""
+    # Run from inside the folder, a fresh copy one level down would look as if the student's work had gone.
+    folder = (chosen or Path("." if Path(FIRST_LESSON).exists() else "cubenb-lessons")).expanduser()
     try:
         copied = copy_lessons(folder)
     except OSError as error:

@@ -8,7 +8,8 @@ from cubenb.cli import doctor, main, selftest
 from cubenb.cli.lab import FIRST_LESSON, lessons
 
 
-def test_lab_copies_what_is_missing_and_keeps_the_students_work(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("inside", [False, True])
+def test_lab_copies_what_is_missing_and_keeps_the_students_work(inside, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main(["lab", "--copy-only"]) == 0
     folder = tmp_path / "cubenb-lessons"
@@ -17,6 +18,7 @@ def test_lab_copies_what_is_missing_and_keeps_the_students_work(tmp_path, monkey
     }
     (folder / FIRST_LESSON).write_text("my work")
     (folder / lessons()[-1].name).unlink()
+    monkeypatch.chdir(folder if inside else tmp_path)
     assert main(["lab", "--copy-only"]) == 0
     assert (folder / FIRST_LESSON).read_text() == "my work"
     assert (folder / lessons()[-1].name).read_bytes() == lessons()[-1].read_bytes()

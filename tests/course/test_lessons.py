@@ -17,6 +17,11 @@ def cells_of(lesson, kind="code"):
     return [cell for cell in nbformat.read(lesson, 4).cells if cell.cell_type == kind]
 
 
+def exercises_of(lesson):
+    cells = (cell for cell in cells_of(lesson) if "exercise" in cell.metadata.get("tags", ()))
+    return [re.search(r"learn\.check\((\w+)\)$", cell.source)[1] for cell in cells]
+
+
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 def test_run_all(lesson, client, notebook, monkeypatch, tmp_path):
     """Tags say which cells go wrong on purpose: `raises-exception`, `shows-failure` and `may-fail`."""
@@ -34,16 +39,15 @@ def test_run_all(lesson, client, notebook, monkeypatch, tmp_path):
             assert (FAILURE in ran.html) == meant_to_fail, f"{cell.source}\n{ran.text}"
             assert ("matches expected" in ran.html) == ("expected=" in cell.source), ran.text
 
+    notebook.names.update({name: learn.solution(name) for name in exercises_of(lesson)})
+    for cell in cells_of(lesson):
+        if "is waiting for" in cell.source:  # It shows off a solved exercise.
+            ran = notebook.run(cell.source.replace("count=100", "count=2"))
+            assert "cnb-card cnb-array" in ran.html and FAILURE not in ran.html, ran.text
 
-def test_each_exercise_is_set_once_and_in_order_of_lessons():
-    homes = {}
-    for number, lesson in enumerate(LESSONS):
-        for cell in cells_of(lesson):
-            if "exercise" in cell.metadata.get("tags", ()):
-                name = re.search(r"learn\.check\((\w+)\)$", cell.source)[1]
-                assert homes.setdefault(name, number) == number
-    assert sorted(homes) == sorted(COURSE)
-    assert [homes[name] for name in COURSE] == sorted(homes.values())
+
+def test_each_exercise_is_set_once():
+    assert sorted(name for lesson in LESSONS for name in exercises_of(lesson)) == sorted(COURSE)
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)

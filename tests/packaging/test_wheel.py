@@ -58,6 +58,7 @@ def test_the_wheel_holds_the_package_and_the_lessons_and_nothing_else(site):
 
 def test_lab_serves_the_first_lesson_to_those_with_its_token(site, away):
     command = [site / "bin/cubenb", "lab", "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    command += ["--LabApp.extension_manager=readonly", "--LanguageServerManager.autodetect=False"]
     with open("log", "w") as log:
         server = subprocess.Popen(command, stdout=log, stderr=log)
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -94,4 +95,5 @@ def test_the_first_lesson_runs_in_a_real_kernel(driver, site, away, monkeypatch,
     )
     lesson.cells.append(nbformat.v4.new_code_cell(last))
     NotebookClient(lesson).execute()
-    assert lesson.cells[-1].outputs[0].text == f"{site}/cubenb/__init__.py {not driver} 212.0 passed\n"
+    printed = "".join(output.text for output in lesson.cells[-1].outputs)
+    assert printed == f"{site}/cubenb/__init__.py {not driver} 212.0 passed\n"
