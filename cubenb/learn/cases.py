@@ -84,7 +84,12 @@ class Budget:
         atomics = math.ceil(main.atomics / math.prod(trace.cube_count))
         for what, used, allowed, advice in (
             ("global reads", main.reads_per_unit, self.reads, "Fetch each value once, and reuse it"),
-            ("global writes", main.writes_per_unit, self.writes, "Let each unit do only its own share"),
+            (
+                "global writes",
+                main.writes_per_unit,
+                self.writes,
+                "Let each unit do only its own share, and write it once",
+            ),
             ("shared reads", shared.reads_per_unit, self.shared_reads, "Spread that work over the units"),
         ):
             if allowed is not None:
