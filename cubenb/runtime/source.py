@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 from typing import Any
@@ -19,6 +20,11 @@ from cubenb.runtime.hostarrays import HostArray
 from cubenb.runtime.launcher import Launchable, Launcher, checked_triple
 from cubenb.runtime.plan import Plan
 from cubenb.runtime.tensor import Tensor
+
+_REJECTED_FIX = (
+    "correct the WGSL. Every tensor of the launch holds this failure, its inputs too: make them again, or "
+    "call `clear_failure()` on each"
+)
 
 
 class Source(Launchable):
@@ -160,19 +166,14 @@ class CompiledText(CompiledKernel):
                 )
             elif marked := re.fullmatch(r"│[ │╭╰─]*(\^+)(.*)", line):
                 if span is not None and span.end_column == span.column + 1:
-                    span = Span(
-                        span.file,
-                        span.line,
-                        span.column,
-                        span.column + len(marked[1]),
-                        span.text,
-                        span.function,
-                    )
-                said.append(marked[2].strip())
+                    span = dataclasses.replace(span, end_column=span.column + len(marked[1]))
+                said.append(marked[2].strip(" ^"))
+            elif label := re.fullmatch(r"│[ │]*(\w.*)", line):
+                said.append(label[1])
             elif not re.match(r"(\d+ *)?[│·]|Validation Error|Caused by|In wgpu", line):
                 said.append(line.removeprefix("= ").removeprefix("Shader '' "))
         reason = "\n".join(dict.fromkeys(line for line in said if line and not line.startswith("naga::")))
-        return CompilationError(f"the device rejected {self.name}: {reason}", span)
+        return CompilationError(f"the device rejected {self.name}: {reason}", span, _REJECTED_FIX)
 
 
 class TextPlan(Plan):

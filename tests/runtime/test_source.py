@@ -121,3 +121,15 @@ def test_shared_sizes_follow_wgsls_layout(declared, nbytes):
         fn helper() {{ _ = &used; }}
         @workgroup_size(N, 2) @compute fn main() {{ helper(); }}"""
     assert read_declarations(text, "main") == ([], (6, 2, 1), nbytes)
+
+
+def test_a_rejection_gives_each_of_the_devices_labels_and_a_fix(device):
+    text = "@group(0) @binding(0) var<storage, read_write> o: array<f32>;\n"
+    out = cb.zeros(4)
+    cb.Source(text + "@compute @workgroup_size(4) fn main() { o[0] = 1u; }")[1, 4](out)
+    root = out.failure(seen=True).root
+    assert root.reason.splitlines()[1:] == [
+        "this expression has type u32",
+        "a value with elements of type f32 is required here",
+    ]
+    assert "clear_failure()" in root.fix
