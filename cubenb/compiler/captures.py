@@ -202,9 +202,21 @@ class Captures:
             raise Unwatchable(
                 f"this {kind} is too large to capture: the limit is {MAX_CAPTURED_BYTES:,} bytes"
             )
-        self._tests[id(value)] = f"fingerprint({self._hold(value)}) == {self._hold(found.state)}"
+        read = _quickest_reader(value, found)
+        self._tests[id(value)] = f"{self._hold(read)}({self._hold(value)}) == {self._hold(read(value))}"
         self._code_inside[id(value)] = found.met
         return found.met
+
+
+def _array_state(array: np.ndarray) -> tuple[Any, ...]:
+    return array.shape, array.dtype, array.tobytes()
+
+
+def _quickest_reader(value: Any, found: _Fingerprinter) -> Callable[[Any], Any]:
+    """A fingerprint calls back into Python for each item, which plain data can do without."""
+    if type(value) is np.ndarray and not value.dtype.hasobject:
+        return _array_state
+    return _fingerprint if found.met else pickle.dumps
 
 
 def _is_small(value: Any) -> bool:

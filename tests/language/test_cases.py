@@ -287,7 +287,7 @@ def test_long_loop(client):
         ("out[0] = 2 ** (n - 1)", "assertion", "negative power"),
         ("if n: late = 1\n out[0] = late", "unassigned", "late is read"),
         ("for k in range(n): pass\n out[0] = k", "unassigned", "k is read"),
-        ("def f():\n  if n: return 1\n out[0] = f()", "unassigned", "without returning a value"),
+        ("def f():\n  if n: return 1\n out[0] = f()", "unassigned", "is None"),
         ("out[0] = out[n - 1]", "out-of-bounds", "index -1"),
         ("out[0] = out[2**30 + n]", "out-of-bounds", "index 1073741824"),
         ("out[0] = out[2**32]", "out-of-bounds", "out of range"),

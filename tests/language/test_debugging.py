@@ -29,6 +29,7 @@ def test_print_gives_pythons_text(client, capsys):
         print(f"{n:>5}|{n:+04d}|{x:.2f}|{x:{8}.{1}e}|{big:#x}|{big:,}|{{braces}} 100% größe {'a'!r}")
         print("n is " + str(n), format(x, ".1f"), f"{f'<{n}>'}")
         print("odd" if n % 2 else "even", f"{'big' if big > 9 else 'small'}!")
+        print(n if n > 0 else None, f"{None if n > 0 else x}")
         print(Side.LEFT if n > 0 else Side.RIGHT, (Side.LEFT if n < 0 else Side.RIGHT).name)
 
     @cube

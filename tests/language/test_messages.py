@@ -57,7 +57,7 @@ MISTAKES = {
     "caret for power": "x[i] = x[i] ^ 2",
     "ampersand for and": "if x[i] > 0 & x[i] < 1: pass",
     "types clash": "y = counts[0] if i else i32(i)\nx[i] = y",
-    "none on one path": "best = None\nif i: best = i\nx[i] = best",
+    "fault on none": "best = None\nif i: best = i\nx[i] = best",
     "choose an array": "source = x\nfor k in range(n):\n    source = m[k]\nx[i] = source[0]",
     "list grows in a loop": "found = []\nfor k in range(4):\n    found.append(k)\nx[i] = found[0]",
     "arrays by run-time index": "for k in range(2):\n    [x, counts][k][0] = 1",

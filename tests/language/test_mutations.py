@@ -25,6 +25,7 @@ from tests.language import programs
 from tests.language.support import run_cell
 
 ODDITIES = """
+None if a else b; None if b else x
 None; ...; True; -1; 0; 2**31; -(2**63); 2**70; 0.5; 1e39; math.inf; math.nan; 1j; 'text'; b'bytes'; (); []
 {}; {1: 2}; (a,); [a, x]; (1, (2, 3)); x[:0]; x[::-1]; x.shape; x.dtype; x.flat; range(a); range(0)
 slice(1); lambda: a; f'{a}'; UNIT_POS; CUBE_DIM; PLANE_DIM; u32(a); i64(a); u64(b); f16(a); f64(a)

@@ -54,7 +54,7 @@ def translate_routine(function: CubeFunction, parameters: list[ir.Temp], result:
         ctx.is_routine = True
         names = [parameter.arg for parameter in parameters_of(function.definition)]
         values = dict(zip(names, [*map(Scalar, parameters), result.numpy.type], strict=False))
-        outcome = lower(ctx, run(ctx, ctx.frame, function.definition, values), result)
+        outcome = lower(ctx, ctx.required(run(ctx, ctx.frame, function.definition, values)), result)
         ctx.emit(ir.Return(ctx.span, outcome))
 
     default_float = F64 if parameters[0].dtype is F64 else F32

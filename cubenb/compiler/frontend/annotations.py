@@ -8,7 +8,16 @@ from typing import Any
 from cubenb.compiler.frontend.arithmetic import as_numeric, lanewise
 from cubenb.compiler.frontend.context import Context, NeedsF64
 from cubenb.compiler.frontend.numbers import Number, cast, require_storable, type_of
-from cubenb.compiler.frontend.values import Argument, Member, Record, Scalar, View, describe, is_vector
+from cubenb.compiler.frontend.values import (
+    Argument,
+    Member,
+    OrNone,
+    Record,
+    Scalar,
+    View,
+    describe,
+    is_vector,
+)
 from cubenb.compiler.function import element_type
 from cubenb.dtypes import F64, DType
 from cubenb.vocabulary.types import ComptimeType, TensorType, Vector
@@ -27,6 +36,8 @@ def conform(ctx: Context, value: Any, annotation: Any, name: str) -> Any:
     element = element_type(annotation)
     if element is None:
         return value
+    if isinstance(value, OrNone):
+        return OrNone(conform(ctx, value.value, annotation, name), value.present)
     dtype, width = element
     if dtype is F64 and ctx.default_float is not F64:
         raise NeedsF64

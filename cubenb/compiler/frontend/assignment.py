@@ -56,7 +56,7 @@ def _subscripted(ctx: Context, node: ast.Subscript) -> View | Place:
     if outer is None:
         owner = ctx.evaluate(node.value)
     else:
-        owner = arrays.load(ctx, outer) if isinstance(outer, View) else outer.get()
+        owner = arrays.load(ctx, outer) if isinstance(outer, View) else ctx.required(outer.get())
     ctx.node = node
     index = evaluate_index(ctx, node.slice)
     if isinstance(owner, View):
@@ -73,7 +73,7 @@ def _subscripted(ctx: Context, node: ast.Subscript) -> View | Place:
 def assign(ctx: Context, target: ast.expr, value: Any) -> None:
     outer, ctx.node = ctx.node, target
     if isinstance(target, ast.Tuple | ast.List):
-        items = unrolled(ctx, value)
+        items = unrolled(ctx, ctx.required(value))
         stars = [place for place, part in enumerate(target.elts) if isinstance(part, ast.Starred)]
         shares = share_out(ctx, items, len(target.elts), stars[0] if stars else None)
         if shares is None:

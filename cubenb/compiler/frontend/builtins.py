@@ -62,6 +62,7 @@ def _list(ctx: Context, items: Any = (), /) -> Record:
 
 @implements(type)
 def _type(ctx: Context, value: Any, /) -> Any:
+    value = ctx.required(value)
     if isinstance(value, Scalar | Argument) or is_vector(value):
         dtype = get_attribute(ctx, value, "dtype")
         weak = isinstance(value, Argument) or getattr(value, "weak", False)

@@ -19,16 +19,14 @@ from cubenb.compiler.frontend import limits
 from cubenb.compiler.frontend.annotations import conform
 from cubenb.compiler.frontend.arithmetic import apply, as_numeric, select
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, Frame, in_python, on_captured
-from cubenb.compiler.frontend.flow import RESULT, Label, block, value_of
+from cubenb.compiler.frontend.flow import Label, block, value_of
 from cubenb.compiler.frontend.names import captured, christen
 from cubenb.compiler.frontend.scopes import scope_of
 from cubenb.compiler.frontend.values import (
     Bound,
     Closure,
     Keywords,
-    Maybe,
     Member,
-    Missing,
     Partial,
     Record,
     Stream,
@@ -216,13 +214,11 @@ def _call_handler(
         name = getattr(callee, "__name__", "this function").lstrip("_")
         bare = [part.replace(annotation=part.empty) for part in _signature(handler).parameters.values()]
         raise ctx.error(f"{name}(): {problem}", f"Call it as {name}({', '.join(map(str, bare[1:]))}).")
-    ctx.discarded = None  # The handler needs the results of any calls that it makes.
     return handler(ctx, *args, **kwargs)
 
 
 def construct(ctx: Context, kind: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
     """Make a named tuple or a dataclass."""
-    ctx.discarded = None
     if issubclass(kind, tuple):
         return rebuild_tuple(kind, in_python(ctx, kind, *args, **kwargs))
     fields = dataclasses.fields(kind)
@@ -262,7 +258,6 @@ def open_frame(ctx: Context, callee: Closure | CubeFunction) -> tuple[Frame, ast
     if len(ctx.frame.path) > limits.MAX_CALL_DEPTH:
         raise _too_deep(ctx, name)
     frame = Frame(function, name, scope_of(definition), parent, ctx.span, (*ctx.frame.path, ctx.node))
-    frame.result_unused = ctx.node is ctx.discarded
     frame.hidden = function.function.__module__ == f"{__package__}.prelude"
     return frame, definition
 
@@ -310,16 +305,11 @@ def run(ctx: Context, frame: Frame, definition: ast.FunctionDef | ast.Lambda, va
             christen(value, name)
             ctx.hold((frame, name), value)
         if isinstance(definition, ast.Lambda):
-            return ctx.evaluate(definition.body)
-        ctx.execute(definition.body)
-        return Missing.UNBOUND if any(edge.env[RESULT] is not None for edge in leave.edges) else None
+            return ctx.evaluate(definition.body, may_be_none=True)
+        return ctx.execute(definition.body)
 
     result = block(ctx, compile_body, frame)
     close_frame(ctx, frame)
-    if isinstance(result, Maybe):
-        detail = f"{frame.name}() reached its end without returning a value"
-        ctx.check(result.assigned, "unassigned", detail, "End it with a `return`.")
-        return result.value
     return result
 
 

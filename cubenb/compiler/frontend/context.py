@@ -13,7 +13,7 @@ from cubenb.compiler import ir
 from cubenb.compiler.captures import Captures
 from cubenb.compiler.frontend import limits
 from cubenb.compiler.frontend.scopes import Scope
-from cubenb.compiler.frontend.values import Clash, Record, Scalar
+from cubenb.compiler.frontend.values import Clash, OrNone, Record, Scalar
 from cubenb.compiler.function import CubeFunction
 from cubenb.compiler.signature import Signature
 from cubenb.dtypes import BOOL, DType
@@ -66,7 +66,6 @@ class Frame:
     loops: tuple[Label, Label] | None = None
     """Where `break` and `continue` go."""
     has_closures: bool = False
-    result_unused: bool = False
     receiver: Any = None
     """The first argument, for `super()`."""
     hidden: bool = False
@@ -92,8 +91,6 @@ class Context:
         self.positions: dict[str, ir.Position] = {}
         self.arrays: dict[Hashable, ir.Array] = {}
         self.local_scalars: dict[Hashable, int] = {}
-        self.discarded: ast.expr | None = None
-        """The call that is a statement by itself, if one is being compiled."""
         self.unrolled: tuple[int, ...] = ()
         """Which pass of each enclosing unrolled loop this is."""
         self.pass_began = -1
@@ -110,13 +107,24 @@ class Context:
         self._steps = 0
         self._span: tuple[Any, Frame | None, Span | None] = (None, None, None)
 
-    def evaluate(self, node: ast.expr | ast.stmt) -> Any:
+    def evaluate(self, node: ast.expr | ast.stmt, may_be_none: bool = False) -> Any:
         """Compile an expression and give its value, or compile a statement."""
         outer, self.node = self.node, node
         self.spend(1)
         value = (SYNTAX.get(type(node)) or SYNTAX[ast.AST])(self, node)
+        if type(value) is OrNone and not may_be_none:
+            self.node = node
+            value = self.required(value)
         self.node = outer
         return value
+
+    def required(self, value: Any) -> Any:
+        """A value where None won't do."""
+        if type(value) is not OrNone:
+            return value
+        fix = "Test it with `is None` first. A helper gives None if it ends without a `return`."
+        self.check(value.present, "unassigned", "this is None, where a value is needed", fix)
+        return value.value
 
     def spend(self, steps: int) -> None:
         self._steps += steps

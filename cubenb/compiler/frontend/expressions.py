@@ -23,6 +23,7 @@ from cubenb.compiler.frontend.iteration import as_stream, fixed_stream, unrolled
 from cubenb.compiler.frontend.names import bind, look_up, mangled
 from cubenb.compiler.frontend.objects import (
     bounded,
+    compare_or_none,
     equals,
     get_attribute,
     make_list,
@@ -38,6 +39,7 @@ from cubenb.compiler.frontend.values import (
     Closure,
     Keywords,
     Member,
+    OrNone,
     Range,
     Record,
     Scalar,
@@ -79,7 +81,7 @@ def condition(ctx: Context, node: ast.expr) -> Scalar | bool:
         parts = [partial(condition, ctx, part) for part in node.values]
         result = all_of(ctx, parts, stop_at=isinstance(node.op, ast.Or))
     else:
-        result = _truth(ctx, ctx.evaluate(node))
+        result = _truth(ctx, ctx.evaluate(node, may_be_none=True))
     ctx.node = outer
     return result
 
@@ -92,6 +94,8 @@ def arm_condition(ctx: Context, test: ast.expr) -> Scalar | bool:
 
 def _truth(ctx: Context, value: Any) -> Scalar | bool:
     """As `truth`, with users' own methods."""
+    if isinstance(value, OrNone):
+        return all_of(ctx, [given(value.present), partial(_truth, ctx, value.value)])
     method = type(value) is not Scalar and (
         own_method(ctx, value, "__bool__") or own_method(ctx, value, "__len__")
     )
@@ -117,7 +121,7 @@ def _name(ctx: Context, node: ast.Name) -> Any:
 
 @syntax(ast.NamedExpr)
 def _named(ctx: Context, node: ast.NamedExpr) -> Any:
-    bind(ctx, node.target.id, value := ctx.evaluate(node.value))
+    bind(ctx, node.target.id, value := ctx.evaluate(node.value, may_be_none=True))
     return value
 
 
@@ -155,10 +159,12 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Any:
 
 @syntax(ast.BoolOp)
 def _boolean(ctx: Context, node: ast.BoolOp) -> Any:
-    value = ctx.evaluate(node.values[0])
+    value = ctx.evaluate(node.values[0], may_be_none=True)
     for part in node.values[1:]:
         test = _truth(ctx, value)
-        go_on, stop = partial(ctx.evaluate, part), given(test if _is_bool(value) else value)
+        if isinstance(value, OrNone) and isinstance(node.op, ast.Or):
+            value = value.value
+        go_on, stop = partial(ctx.evaluate, part, True), given(test if _is_bool(value) else value)
         then, otherwise = (go_on, stop) if isinstance(node.op, ast.And) else (stop, go_on)
         value = value_of(ctx, branch(ctx, test, then, otherwise, speculate=True))
     return value
@@ -173,22 +179,24 @@ def _conditional(ctx: Context, node: ast.IfExp) -> Any:
     arms: list[tuple[Callable[[], Any], Callable[[], Any]]] = []
     rest: ast.expr = node
     while isinstance(rest, ast.IfExp):
-        arms.append((partial(condition, ctx, rest.test), partial(ctx.evaluate, rest.body)))
+        arms.append((partial(condition, ctx, rest.test), partial(ctx.evaluate, rest.body, True)))
         rest = rest.orelse
-    return value_of(ctx, first_of(ctx, arms, partial(ctx.evaluate, rest), speculate=True))
+    return value_of(ctx, first_of(ctx, arms, partial(ctx.evaluate, rest, True), speculate=True))
 
 
 @syntax(ast.Compare)
 def _comparison(ctx: Context, node: ast.Compare) -> Any:
+    may_be_none = not any(isinstance(operator, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for operator in node.ops)
+
     def from_link(place: int, left: Any) -> Any:
-        right = ctx.evaluate(node.comparators[place])
+        right = ctx.evaluate(node.comparators[place], may_be_none)
         result = _compare(ctx, node.ops[place], left, right)
         if place + 1 == len(node.ops):
             return result
         rest = partial(from_link, place + 1, right)
         return value_of(ctx, branch(ctx, truth(ctx, result), rest, lambda: False, speculate=True))
 
-    return from_link(0, ctx.evaluate(node.left))
+    return from_link(0, ctx.evaluate(node.left, may_be_none))
 
 
 def _compare(ctx: Context, operator: ast.cmpop, left: Any, right: Any) -> Any:
@@ -197,11 +205,13 @@ def _compare(ctx: Context, operator: ast.cmpop, left: Any, right: Any) -> Any:
     if isinstance(operator, ast.Is | ast.IsNot):
         result = _identical(ctx, left, right)
     else:
-        result = _contains(ctx, right, left)
+        result = _contains(ctx, ctx.required(right), left)
     return apply(ctx, "invert", result) if isinstance(operator, ast.IsNot | ast.NotIn) else result
 
 
 def _identical(ctx: Context, left: Any, right: Any) -> Any:
+    if isinstance(left, OrNone) or isinstance(right, OrNone):
+        return compare_or_none(ctx, _identical, left, right)
     if isinstance(left, Member) or isinstance(right, Member):
         return equals(ctx, left, right)
     if is_comptime((left, right)) or any(is_comptime(side) and not is_number(side) for side in (left, right)):
@@ -231,19 +241,19 @@ def _contains(ctx: Context, container: Any, item: Any) -> Any:
     return all_of(ctx, tests, stop_at=True)
 
 
-def _spread(ctx: Context, nodes: list[ast.expr]) -> list[Any]:
+def _spread(ctx: Context, nodes: list[ast.expr], may_be_none: bool = False) -> list[Any]:
     items: list[Any] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
             items += unrolled(ctx, ctx.evaluate(node.value))
         else:
-            items.append(ctx.evaluate(node))
+            items.append(ctx.evaluate(node, may_be_none))
     return bounded(ctx, items)
 
 
 @syntax(ast.Tuple, ast.List)
 def _display(ctx: Context, node: ast.Tuple | ast.List) -> Any:
-    items = _spread(ctx, node.elts)
+    items = _spread(ctx, node.elts, may_be_none=True)
     return tuple(items) if isinstance(node, ast.Tuple) else make_list(ctx, items)
 
 
@@ -356,7 +366,6 @@ def _fold(ctx: Context, callee: Any, generator: ast.GeneratorExp, starts: list[a
 
 @syntax(ast.Call)
 def _call(ctx: Context, node: ast.Call) -> Any:
-    discarded, ctx.discarded = ctx.discarded, None
     callee, given_args = ctx.evaluate(node.func), node.args
     if callee is vocabulary.comptime:
         if len(given_args) != 1 or node.keywords or isinstance(given_args[0], ast.Starred):
@@ -373,10 +382,8 @@ def _call(ctx: Context, node: ast.Call) -> Any:
             *_spread(ctx, given_args[2:]),
         ]
     else:
-        args = _spread(ctx, given_args)
-    kwargs = _keywords(ctx, node.keywords)
-    ctx.discarded = discarded
-    return call(ctx, callee, args, kwargs)
+        args = _spread(ctx, given_args, may_be_none=callee is print or handler_of(callee) is None)
+    return call(ctx, callee, args, _keywords(ctx, node.keywords))
 
 
 def _keywords(ctx: Context, keywords: list[ast.keyword]) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from cubenb.compiler.frontend.values import (
     Maybe,
     Member,
     Missing,
+    OrNone,
     Record,
     Scalar,
     View,
@@ -84,7 +85,14 @@ class Optional:
     inner: Mould
 
 
-Mould = Fixed | Number | Choice | Group | Optional | Clash | None
+@dataclass(frozen=True)
+class Nullable:
+    """None on some paths."""
+
+    inner: Mould
+
+
+Mould = Fixed | Number | Choice | Group | Optional | Nullable | Clash | None
 """None is the mould of no value at all, which joins with any."""
 
 _WEAK_INT = Number(I32, weak=True)
@@ -95,6 +103,8 @@ def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
     ctx.spend(4)
     if isinstance(value, Missing | Maybe):
         return Optional(mould_of(ctx, value.value, env, since) if isinstance(value, Maybe) else None)
+    if value is None or isinstance(value, OrNone):
+        return Nullable(mould_of(ctx, value.value, env, since) if value else None)
     if isinstance(value, Clash):
         return value
     inside = isinstance(value, Dynamic) and value.born > since and not isinstance(value, Closure)
@@ -127,11 +137,6 @@ def _loose_mould(ctx: Context, value: Any) -> Number | Choice | Clash:
             "is bound to an array under a run-time condition or in a loop",
             "Use the array inside each branch, unroll() the loop, or keep both in one array and index it.",
         )
-    if value is None:
-        return Clash(
-            "is None on one path and a value on another",
-            "Use a number that stands for none, such as -1 or math.inf, or keep a bool beside it.",
-        )
     return Clash(
         f"is {describe(value)} on one path and something else on another",
         "Use it inside each branch, or make the condition comptime.",
@@ -152,8 +157,9 @@ def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clas
 def join(a: Mould, b: Mould) -> Mould:
     if a is None or b is None or a == b:
         return b if a is None else a
-    if isinstance(a, Optional) or isinstance(b, Optional):
-        return Optional(join(*(mould.inner if isinstance(mould, Optional) else mould for mould in (a, b))))
+    for wrapper in (Optional, Nullable):
+        if isinstance(a, wrapper) or isinstance(b, wrapper):
+            return wrapper(join(*(mould.inner if isinstance(mould, wrapper) else mould for mould in (a, b))))
     a, b = (mould.loose if isinstance(mould, Fixed) else mould for mould in (a, b))
     if isinstance(a, Clash) or isinstance(b, Clash) or a == b:
         return b if isinstance(b, Clash) and not isinstance(a, Clash) else a
@@ -184,13 +190,13 @@ def transform(mould: Mould, change: Callable[[Mould], Mould]) -> Mould:
     """Rebuild a mould, from its leaves up."""
     if isinstance(mould, Group):
         mould = dataclasses.replace(mould, items=tuple(transform(item, change) for item in mould.items))
-    elif isinstance(mould, Optional):
-        mould = Optional(transform(mould.inner, change))
+    elif isinstance(mould, Optional | Nullable):
+        mould = type(mould)(transform(mould.inner, change))
     return change(mould)
 
 
 def groups(mould: Mould) -> Iterator[Group]:
-    if isinstance(mould, Optional):
+    if isinstance(mould, Optional | Nullable):
         yield from groups(mould.inner)
     elif isinstance(mould, Group):
         yield mould
@@ -214,10 +220,14 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             return Member(mould.kind, mould.options, variable(_WEAK_INT, name))
         case Optional(inner=None):
             return Missing.PENDING
-        case Optional():
+        case Nullable(inner=None):
+            return None
+        case Optional() | Nullable():
             value = pour(ctx, mould.inner, name, made)
             if isinstance(value, Clash):
                 return value
+            if isinstance(mould, Nullable):
+                return OrNone(value, variable(Number(BOOL), f"has_{name}"))
             return Maybe(value, variable(Number(BOOL), f"{name}_assigned"))
         case Group(identity=None):
             labels = field_names(mould.kind) or range(len(mould.items))
@@ -249,6 +259,12 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
             yield from fill(ctx, inner, value.value if isinstance(value, Maybe) else value, env)
             if not has_clash(inner):
                 yield value.assigned.value if isinstance(value, Maybe) else ir.constant(BOOL, not absent)
+        case Nullable(inner=inner) if inner is not None:
+            absent = absent or value is None
+            held = Missing.UNBOUND if absent else value.value if isinstance(value, OrNone) else value
+            yield from fill(ctx, inner, held, env)
+            if not has_clash(inner):
+                yield value.present.value if isinstance(value, OrNone) else ir.constant(BOOL, not absent)
         case Group(identity=None):
             repeated = absent or (mould.kind is Vector and not is_vector(value))
             items = (value,) * len(mould.items) if repeated else _items(ctx, value, env)
@@ -258,6 +274,8 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
 
 
 def has_clash(mould: Mould) -> bool:
+    if isinstance(mould, Nullable):
+        return has_clash(mould.inner)
     if isinstance(mould, Group) and mould.identity is None:
         return any(map(has_clash, mould.items))
     return isinstance(mould, Clash)

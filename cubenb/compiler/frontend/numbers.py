@@ -40,7 +40,7 @@ def type_of(ctx: Context, value: Any) -> Number:
 _USE_NUMBERS = "Kernels compute with ints, floats, bools and vectors."
 _NOT_A_NUMBER = {
     "an array": "Index it, as in x[i]: a unit works on one element at a time.",
-    "None": "If this comes from a helper, make every path through it return a value.",
+    "None": "Give it a number first, or test it with `is None`. A helper needs a `return` to give a value.",
     "an enum": "Take its .value.",
     "a tuple": "Unpack it, as in `a, b = ...`, or make it a Vector.",
     "a list": "Index it, or make it a Vector.",

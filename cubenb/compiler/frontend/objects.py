@@ -24,12 +24,13 @@ from cubenb.compiler.frontend.arithmetic import (
 )
 from cubenb.compiler.frontend.calls import call
 from cubenb.compiler.frontend.context import Context, on_captured
-from cubenb.compiler.frontend.flow import all_of, first_of
+from cubenb.compiler.frontend.flow import all_of, branch, first_of
 from cubenb.compiler.frontend.names import captured_attribute, christen
 from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.values import (
     Bound,
     Member,
+    OrNone,
     Range,
     Record,
     Super,
@@ -173,7 +174,7 @@ def _class_attribute(ctx: Context, value: Any, name: str, kind: type | None = No
 
 def set_attribute(ctx: Context, target: Any, name: str, value: Any) -> None:
     kind = kind_of(target)
-    if not isinstance(target, Record | tuple) and is_comptime(target):
+    if not isinstance(target, Record | tuple) and is_comptime(target) and not is_number(target):
         raise arrays.read_only(ctx)
     if setter := field_names(kind) and getattr(getattr(kind, name, None), "fset", None):
         call(ctx, Bound(setter, target), [value])
@@ -280,6 +281,8 @@ def _differ(ctx: Context, left: Any, right: Any) -> Any:
 
 def _equal(ctx: Context, left: Any, right: Any) -> Any:
     """`==` for what is not compared as numbers, or None."""
+    if isinstance(left, OrNone) or isinstance(right, OrNone):
+        return compare_or_none(ctx, equals, left, right)
     if method := own_method(ctx, left, "__eq__"):
         return truth(ctx, call(ctx, Bound(method, left), [right]))
     kinds = kind_of(left), kind_of(right)
@@ -306,6 +309,13 @@ def _equal(ctx: Context, left: Any, right: Any) -> Any:
     if len(a) != len(b) or isinstance(left, tuple) != isinstance(right, tuple):
         return False
     return all_of(ctx, [partial(equals, ctx, *pair) for pair in zip(a, b, strict=True)])
+
+
+def compare_or_none(ctx: Context, same: Callable[..., Any], left: Any, right: Any) -> Any:
+    """`is` or `==`, where one side is None on some paths."""
+    maybe, other = (left, right) if isinstance(left, OrNone) else (right, left)
+    present, absent = partial(same, ctx, maybe.value, other), partial(same, ctx, None, other)
+    return branch(ctx, maybe.present, present, absent, speculate=True)
 
 
 def equals(ctx: Context, left: Any, right: Any) -> Any:

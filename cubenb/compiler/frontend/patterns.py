@@ -14,7 +14,7 @@ from cubenb.compiler.frontend.flow import Thunk, all_of, branch, first_of, given
 from cubenb.compiler.frontend.names import bind
 from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.objects import equals, get_attribute, sequence
-from cubenb.compiler.frontend.values import is_comptime, is_number
+from cubenb.compiler.frontend.values import OrNone, is_comptime, is_number
 from cubenb.dtypes import BOOL
 
 Bindings = dict[str, Any]
@@ -22,7 +22,7 @@ Bindings = dict[str, Any]
 
 @syntax(ast.Match)
 def _match(ctx: Context, node: ast.Match) -> None:
-    subject = ctx.evaluate(node.subject)
+    subject = ctx.evaluate(node.subject, may_be_none=True)
     first_of(ctx, [arm for case in node.cases for arm in _arms(ctx, case, subject)], nothing)
 
 
@@ -68,6 +68,10 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
     ctx.node = pattern
     parts: list[tuple[ast.pattern, Any]]
     match pattern:
+        case ast.MatchSingleton(value=None) if isinstance(subject, OrNone):
+            return equals(ctx, subject, None)
+        case ast.MatchSingleton() | ast.MatchSequence() | ast.MatchClass() if isinstance(subject, OrNone):
+            return all_of(ctx, map(given, [subject.present, _matches(ctx, pattern, subject.value, bindings)]))
         case ast.MatchValue():
             return equals(ctx, subject, ctx.evaluate(pattern.value))
         case ast.MatchSingleton() if is_number(subject) and not is_comptime(subject):

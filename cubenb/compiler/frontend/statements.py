@@ -62,18 +62,18 @@ def _global(ctx: Context, node: ast.Global) -> None:
 
 @syntax(ast.Expr)
 def _expression(ctx: Context, node: ast.Expr) -> None:
-    ctx.discarded = node.value if isinstance(node.value, ast.Call) else None
     if isinstance(node.value, ast.BoolOp):
         condition(ctx, node.value)
         return
-    value = ctx.evaluate(node.value)
+    value = ctx.evaluate(node.value, may_be_none=True)
     if isinstance(node.value, ast.Name) and callable(value):
         raise ctx.error(f"this names {node.value.id} without calling it", f"Write {node.value.id}().")
 
 
 @syntax(ast.Assign)
 def _assign(ctx: Context, node: ast.Assign) -> None:
-    value = ctx.evaluate(node.value)
+    only_names = not any(isinstance(target, ast.Subscript) for target in node.targets)
+    value = ctx.evaluate(node.value, may_be_none=only_names)
     for target in node.targets:
         assign(ctx, target, value)
 
@@ -88,7 +88,7 @@ def _annotated(ctx: Context, node: ast.AnnAssign) -> None:
 @syntax(ast.AugAssign)
 def _augmented(ctx: Context, node: ast.AugAssign) -> None:
     place = place_of(ctx, node.target)
-    old, value = place.get(), ctx.evaluate(node.value)
+    old, value = ctx.required(place.get()), ctx.evaluate(node.value)
     ctx.node = node
     if kind_of(old) is list and isinstance(node.op, ast.Add | ast.Mult):
         if not isinstance(old, Record):
@@ -114,14 +114,14 @@ def _if(ctx: Context, node: ast.If) -> None:
 
 @syntax(ast.Return)
 def _return(ctx: Context, node: ast.Return) -> None:
-    frame, value = ctx.frame, node.value and ctx.evaluate(node.value)
+    frame, value = ctx.frame, node.value and ctx.evaluate(node.value, may_be_none=True)
     if value is not None and not frame.path and not ctx.is_routine:
         raise ctx.error(
             f"{frame.name} is launched, so it can't return a value", "Write the result to a tensor argument."
         ) from ReturnsValue()
     assert frame.exit
     result = value if value is None else conform(ctx, value, frame.result_type, "the result")
-    frame.exit.jump(ctx, None if frame.result_unused else result)
+    frame.exit.jump(ctx, result)
 
 
 @syntax(ast.FunctionDef)

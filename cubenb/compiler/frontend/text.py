@@ -23,6 +23,7 @@ from cubenb.compiler.frontend.values import (
     Argument,
     Bound,
     Member,
+    OrNone,
     Record,
     Scalar,
     Text,
@@ -35,7 +36,7 @@ from cubenb.compiler.function import field_names
 from cubenb.dtypes import F32, I32
 
 Parts = list[str | tuple[Any, str]]
-"""Text, and each run-time number or `Member` with its format spec."""
+"""Text, and each run-time number or choice with its format spec."""
 
 
 def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
@@ -48,7 +49,7 @@ def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
         return [on_captured(ctx, format, value, spec) if spec else on_captured(ctx, str, value)]
     if method := own_method(ctx, value, "__str__") or own_method(ctx, value, "__repr__"):
         return _parts(ctx, call(ctx, Bound(method, value), []), spec)
-    if isinstance(value, Member):
+    if isinstance(value, Member | OrNone):
         return [(value, spec)]
     if isinstance(value, Scalar | Argument):
         dtype = type_of(ctx, value).dtype
@@ -93,7 +94,8 @@ def _f_string(ctx: Context, node: ast.JoinedStr) -> str | Text:
         if not isinstance(piece, ast.FormattedValue):
             parts.append(ctx.evaluate(piece))
             continue
-        value, spec = ctx.evaluate(piece.value), ctx.evaluate(piece.format_spec) if piece.format_spec else ""
+        value = ctx.evaluate(piece.value, may_be_none=not piece.format_spec)
+        spec = ctx.evaluate(piece.format_spec) if piece.format_spec else ""
         if not isinstance(spec, str):
             raise ctx.error("a format spec must be comptime", "Write the width or precision as a constant.")
         if piece.conversion != -1 and is_comptime(value):
@@ -118,13 +120,16 @@ def _print(ctx: Context, *values: Any, sep: Any = " ", end: Any = "\n", flush: A
 def _each_wording(ctx: Context, parts: Parts, emit: Callable[[Context, Parts], None]) -> None:
     """Only numbers leave a device, so each string that may be chosen gets a branch of its own."""
     for place, part in enumerate(parts):
-        if not isinstance(part, str) and isinstance(member := part[0], Member):
-            wordings = (
-                [*parts[:place], *_parts(ctx, o, part[1]), *parts[place + 1 :]] for o in member.options
-            )
-            *bodies, last = (partial(_each_wording, ctx, wording, emit) for wording in wordings)
-            tests = [partial(apply, ctx, "equal", member.place, k) for k in range(len(bodies))]
-            return first_of(ctx, list(zip(tests, bodies, strict=True)), last)
+        if isinstance(part, str) or not isinstance(choice := part[0], Member | OrNone):
+            continue
+        chosen = choice.place if isinstance(choice, Member) else choice.present
+        options = choice.options if isinstance(choice, Member) else (None, choice.value)
+        wordings = (
+            [*parts[:place], *_parts(ctx, option, part[1]), *parts[place + 1 :]] for option in options
+        )
+        *bodies, last = (partial(_each_wording, ctx, wording, emit) for wording in wordings)
+        tests = [partial(apply, ctx, "equal", chosen, k) for k in range(len(bodies))]
+        return first_of(ctx, list(zip(tests, bodies, strict=True)), last)
     emit(ctx, parts)
 
 

@@ -169,6 +169,14 @@ class Maybe(Dynamic):
     assigned: Scalar
 
 
+@dataclass(eq=False, slots=True)
+class OrNone(Dynamic):
+    """A value that is None on some paths. `Context.evaluate` checks and unwraps it, unless told not to."""
+
+    value: Any
+    present: Scalar
+
+
 @dataclass(frozen=True, slots=True)
 class Clash:
     """What a name holds if paths gave it values that no one type covers. Only reading it is an error."""
@@ -233,6 +241,8 @@ def describe(value: Any) -> str:
             return _with_article(value.kind.__name__)
         case View():
             return "an array"
+        case OrNone():
+            return f"{describe(value.value)} or None"
         case Dynamic():
             return _NOUNS.get(type(value), "a function")
         case None:
