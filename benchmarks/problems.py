@@ -139,6 +139,16 @@ def total(n):
     return Problem((x,), near(lambda: x.sum(dtype="f8")), x.nbytes)
 
 
+def column_sums(rows, length):
+    x = uniform(rows, length)
+    return Problem((x,), near(lambda: x.sum(0, dtype="f8")))
+
+
+def row_cumsums(rows, length):
+    x = uniform(rows, length)
+    return Problem((x,), near(lambda: x[SAMPLE].cumsum(1, dtype="f8"), SAMPLE))
+
+
 def largest(n):
     x = uniform(n) * uniform(n, seed=1)
     return Problem((x,), equal(x.max), x.nbytes)

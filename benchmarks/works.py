@@ -94,4 +94,17 @@ def works(small):
     op("ops.histogram", "histogram", problems.histogram, (n,), 2.0)
     op(f"ops.matmul {square}", "matmul", problems.matmul, (square,) * 3, 0.85, "TFLOP/s", 20)
     op("ops.matmul {}x{}x{}".format(*ragged), "matmul", problems.matmul, ragged, 0.7, "TFLOP/s", 20)
+    other = {"torch": None}
+    for title, function, problem, size in (
+        ("ops.sum of 1,000", "total", problems.total, (1000,)),
+        ("ops.sum, odd length", "total", problems.total, (n // 2 - 1,)),
+        ("ops.sum of columns", "column_sums", problems.column_sums, (side, side)),
+        ("ops.cumsum of 100,000", "cumsum", problems.cumsum, (10**5,)),
+        ("ops.cumsum of rows", "row_cumsums", problems.row_cumsums, (side, side)),
+        ("ops.softmax, rows of 50", "softmax", problems.softmax, (n // 128, 50)),
+        (f"ops.matmul {square // 8}", "matmul", problems.matmul, (square // 8,) * 3),
+        (f"ops.matmul {square // 2}", "matmul", problems.matmul, (square // 2,) * 3),
+        ("ops.matmul by a vector", "matmul", problems.matmul, (side, side, 1)),
+    ):
+        rows.append(Work(title, function, problem, size, "us", other, "shapes", 2 if small else 100, 3))
     return rows

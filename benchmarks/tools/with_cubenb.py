@@ -248,3 +248,4 @@ def _operation(function):
 total, largest, cumsum, softmax = map(_operation, (ops.sum, ops.max, ops.cumsum, ops.softmax))
 transpose, matmul = _operation(ops.transpose), _operation(ops.matmul)
 histogram = _operation(lambda x: ops.histogram(x, BINS, (0, 1))[0])
+column_sums, row_cumsums = _operation(lambda x: ops.sum(x, 0)), _operation(lambda x: ops.cumsum(x, 1))

@@ -29,6 +29,7 @@ from cubenb.ops.recipes import remembered
 from cubenb.runtime.tensor import Tensor, tensor, zeros
 
 FEWEST_SHARED_BINS, MOST_SHARED_BINS = 256, 4096
+MOST_REMEMBERED_BINS = 2**16
 
 
 class Ruler(NamedTuple):
@@ -169,7 +170,7 @@ def histogram(x: Any, bins: Any = 10, range: Any = None) -> tuple[Tensor, np.nda
     dtype = np.dtype("u1") if x.dtype.kind == "b" else x.dtype
     if (
         isinstance(bins, int)
-        and bins <= MOST_SHARED_BINS
+        and bins <= MOST_REMEMBERED_BINS
         and range is not None
         and all(map(np.isscalar, range))
     ):

@@ -17,9 +17,12 @@ from cubenb.ops.teams import Team, team_of, unravel
 from cubenb.runtime.tensor import Tensor
 
 NUMBERS_IN_FLIGHT = 16
-"""For each unit."""
+"""For each unit. A software driver gains nothing from so many, and is slow to compile them."""
+FEW_ROUNDS = 8
+"""Of loads. So few take less time than the further launch that cutting a line would need."""
 MOST_ROUNDS = 64
-"""Of loads in a part. Few keep rounding errors small, and loops within what old drivers run."""
+"""In a part. That keeps rounding errors small, and loops within what old drivers run."""
+SMALLEST_CUBE = 128
 WIDE_AXIS = 16
 """With this many lines side by side in memory, neighbouring units should take neighbouring lines."""
 
@@ -50,7 +53,7 @@ class Cut(NamedTuple):
 
     def launch(self, kernel: Any, lines: Tensor, *args: Any) -> None:
         units = self.parts * lines.shape[0] * lines.shape[1] * self.team.size
-        launcher = kernel.over(units, max(self.team.size, cube_size(lines.client)))
+        launcher = kernel.over(units, max(self.team.size, cube_size(lines.client, SMALLEST_CUBE)))
         launch(launcher, lines, *args, self.span, self.team)
 
 
@@ -59,16 +62,17 @@ def side_by_side(lines: Tensor) -> bool:
     return any(n >= WIDE_AXIS and stride < along for n, stride in zip(lines.shape, across, strict=False))
 
 
-def cut(lines: Tensor, dtype: Any, widest_team: int = 256, usual_rounds: int = 8) -> Cut:
+def cut(lines: Tensor, dtype: Any, widest_team: int = 256, usual_rounds: int = FEW_ROUNDS) -> Cut:
     """Cut lines of vectors into enough parts to fill a card. The teams will exchange `dtype` values."""
     outer, inner, length = lines.shape
-    items = min(NUMBERS_IN_FLIGHT // (lines.width or 1), power_of_two(length))
+    numbers = NUMBERS_IN_FLIGHT // (2 if lines.client.info.kind == "software" else 1)
+    items = min(numbers // (lines.width or 1), power_of_two(length))
     size = min(cube_size(lines.client, widest_team), power_of_two(divide_up(length, items)))
     size = 1 if side_by_side(lines) else size
     rounds = needed = divide_up(length, size * items)
     units = outer * inner * size
-    if needed > (MOST_ROUNDS if units >= BUSY_UNITS else 2):  # Otherwise, cutting isn't worth another launch.
-        rounds = min(max(units * needed // BUSY_UNITS, 2), usual_rounds if size > 1 else 8)
+    if needed > (MOST_ROUNDS if units >= BUSY_UNITS else FEW_ROUNDS):
+        rounds = min(max(units * needed // BUSY_UNITS, 2), usual_rounds if size > 1 else FEW_ROUNDS)
     return Cut(team_of(lines.client, size, items, dtype), divide_up(needed, rounds), rounds * size * items)
 
 

@@ -59,8 +59,8 @@ TILINGS = [Tiling(16, 16, 2, 2, 16), Tiling(16, 16, 1, 1, 16), Tiling(8, 8, 1, 1
 BUSY_CUBES = 256
 THIN = 8
 """A result with fewer rows or columns would leave a tile nearly empty."""
-SHORTEST_SPAN, LONGEST_SPAN = 256, 2**14
-"""Of the inner axis, for one unit. A longer axis is split, and the partial products are summed."""
+TILE_SPAN, THIN_SPAN, LONGEST_SPAN = 1024, 256, 2**14
+"""The least and the most of the inner axis for one job. A longer axis is split, and the parts are summed."""
 
 
 @cube
@@ -174,7 +174,7 @@ def multiply_thin(
         out[part, *batch, i, j] = total
 
 
-def _tiling(out: Tensor, dtype: Any) -> Tiling | None:
+def _tiling(out: Tensor, inner: int, dtype: Any) -> Tiling | None:
     *batch, height, width = out.shape
     chosen = None
     for tiling in TILINGS if min(height, width) >= THIN else ():
@@ -183,14 +183,18 @@ def _tiling(out: Tensor, dtype: Any) -> Tiling | None:
         units = tiling.down * tiling.across
         if shared <= out.client.limits.max_shared_bytes and units <= cube_size(out.client, units):
             chosen, tiles = tiling, math.prod(batch) * divide_up(height, rows) * divide_up(width, columns)
-            if tiles >= BUSY_CUBES and 2 * height > rows and 2 * width > columns:
+            if (
+                tiles * divide_up(inner, 4 * TILE_SPAN) >= BUSY_CUBES
+                and 2 * height > rows
+                and 2 * width > columns
+            ):
                 break
     return chosen
 
 
-def _split(out: Tensor, inner: int, jobs: int, busy: int, grain: int) -> tuple[int, Tensor]:
+def _split(out: Tensor, inner: int, wanted_parts: int, shortest: int, grain: int) -> tuple[int, Tensor]:
     """How much of the inner axis a job takes, and where the partial products go."""
-    span = min(max(divide_up(inner, divide_up(busy, jobs)), SHORTEST_SPAN), LONGEST_SPAN)
+    span = min(max(divide_up(inner, wanted_parts), shortest), LONGEST_SPAN)
     most_parts = out.client.limits.max_binding_bytes // (out.size * max(out.dtype.itemsize, 4))
     parts = max(min(divide_up(inner, span), most_parts), 1)
     partial = out[None] if parts == 1 else empty((parts, *out.shape), working_type(out.dtype), out.client)
@@ -203,17 +207,17 @@ def _along_rows(x: Tensor) -> Tensor:
 
 def _multiply(a: Tensor, b: Tensor, out: Tensor) -> None:
     client, dtype, inner = out.client, working_type(out.dtype), a.shape[-1]
-    if tiling := _tiling(out, dtype):
+    if tiling := _tiling(out, inner, dtype):
         *batch, height, width = out.shape
         tiles = math.prod(batch) * divide_up(height, tiling.shape[0]) * divide_up(width, tiling.shape[1])
-        span, partial = _split(out, inner, tiles, BUSY_CUBES, tiling.depth)
         units, flipped = tiling.down * tiling.across, a.transpose(*range(a.ndim - 2), -1, -2)
+        span, partial = _split(out, inner, divide_up(BUSY_UNITS // 4, tiles * units), TILE_SPAN, tiling.depth)
         launcher = multiply_tiles.over(len(partial) * tiles * units, units)
         launch(launcher, _along_rows(flipped), _along_rows(b), *in_vectors(partial), span, dtype, tiling)
     else:
         larger = a.strides[-1] if out.shape[-2] >= out.shape[-1] else b.strides[-2]
         size = 1 if abs(larger) >= THIN else min(cube_size(client, 32), power_of_two(divide_up(inner, 8)))
-        span, partial = _split(out, inner, out.size * size, BUSY_UNITS, size)
+        span, partial = _split(out, inner, divide_up(BUSY_UNITS, out.size * size), THIN_SPAN, size)
         launcher = multiply_thin.over(partial.size * size, cube_size(client))
         launch(launcher, a, b, partial, span, dtype, team_of(client, size, 1, dtype))
     if len(partial) > 1:

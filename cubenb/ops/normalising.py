@@ -10,7 +10,7 @@ import numpy as np
 
 from cubenb.lang import Comptime, cube, exp
 from cubenb.ops.folding import Fold, fold_lines, fold_part
-from cubenb.ops.lines import Cut, as_lines, cut, load_round, my_part, side_by_side, store_round
+from cubenb.ops.lines import SMALLEST_CUBE, Cut, as_lines, cut, load_round, my_part, side_by_side, store_round
 from cubenb.ops.operands import as_tensor, cube_size, divide_up, in_vectors, power_of_two, working_type
 from cubenb.ops.recipes import remembered
 from cubenb.ops.teams import team_fold, team_of
@@ -74,6 +74,8 @@ def _held_by_one_team(lines: Tensor, dtype: Any) -> Cut | None:
     widest = 1 if side_by_side(lines) else cube_size(client, WIDEST_TEAM)
     usual = USUAL_ITEMS if lines.width != 1 else 2 * USUAL_ITEMS
     size = min(widest, power_of_two(divide_up(length, usual)))
+    if 2 * size == SMALLEST_CUBE <= widest:
+        size = SMALLEST_CUBE  # A cube that holds just one line waits for no other at its barriers.
     items = divide_up(length, size)
     if items * (lines.width or 1) > MOST_HELD:
         return None

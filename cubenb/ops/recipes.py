@@ -7,9 +7,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from cubenb.backends.region import Region
 from cubenb.runtime.launcher import Launcher
-from cubenb.runtime.tensor import Tensor, empty
+from cubenb.runtime.tensor import Storage, Tensor
 
 MAX_RECIPES = 256
 """For each operation."""
@@ -28,8 +27,7 @@ class View(NamedTuple):
     """A tensor, with a number standing for its memory: the inputs' come first."""
 
     memory: int
-    region: Region
-    width: int | None
+    layout: tuple[Any, ...]
 
 
 class Recipe:
@@ -44,17 +42,21 @@ class Recipe:
             if value._storage not in memories:
                 memories.append(value._storage)
                 self.fresh.append((value._storage.size, value.dtype))
-            return View(memories.index(value._storage), value.region, value.width)
+            return View(memories.index(value._storage), value._layout())
 
         self.launches = [(launcher, tuple(map(abstract, args))) for launcher, args in launches]
         self.result: View = abstract(result)
 
     def follow(self, inputs: list[Tensor]) -> Tensor:
-        memories = [one._storage for one in inputs]
-        memories += [empty(size, dtype, inputs[0].client)._storage for size, dtype in self.fresh]
+        memories, tensor = [one._storage for one in inputs], Tensor._laid_out
+        for size, dtype in self.fresh:
+            memories.append(Storage(inputs[0].client, size, dtype, zeroed=False))
+            memories[-1].blank = True
         for launcher, args in self.launches:
-            launcher(*[Tensor(memories[v.memory], v.region, v.width) if type(v) is View else v for v in args])
-        return Tensor(memories[self.result.memory], self.result.region)
+            launcher(
+                *[tensor(memories[arg.memory], arg.layout) if type(arg) is View else arg for arg in args]
+            )
+        return tensor(memories[self.result.memory], self.result.layout)
 
 
 def remembered(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -144,6 +144,19 @@ class Tensor(Elements, Displayed, vocabulary.Tensor):
         kind = self.kind
         self._kind = self.client.kinds.setdefault(kind, kind)
 
+    def _layout(self) -> tuple[Any, ...]:
+        """All that describes this tensor, apart from its memory."""
+        return self.region, self.width, self.shape, self.strides, self.offset, self._kind
+
+    @staticmethod
+    def _laid_out(storage: Storage, layout: tuple[Any, ...]) -> Tensor:
+        """A tensor like another of the same client, in a fraction of the constructor's time."""
+        made = object.__new__(Tensor)
+        made.region, made.width, made.shape, made.strides, made.offset, made._kind = layout
+        made._storage, made._buffer, made._marks = storage, storage.buffer, storage.marks
+        made._place, made.client = Place(storage.marks, made.region), storage.client
+        return made
+
     def read(self, *, check: bool = True) -> np.ndarray:
         """Wait for the contents and copy them to a new array, in which a vector's lanes are a last axis.
 
