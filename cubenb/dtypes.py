@@ -18,8 +18,8 @@ class DType:
         self.kind: str = self.numpy.kind
         """NumPy's letter: b, i, u or f."""
         self.bits = self.numpy.itemsize * 8
-        self.low: int = np.iinfo(self.numpy).min if self.is_integer else 0
-        self.high: int = np.iinfo(self.numpy).max if self.is_integer else 1
+        self.low: int = np.iinfo(self.numpy.name).min if self.is_integer else 0
+        self.high: int = np.iinfo(self.numpy.name).max if self.is_integer else 1
 
     @property
     def is_integer(self) -> bool:

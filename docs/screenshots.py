@@ -13,7 +13,18 @@ from tests.browser.gallery import CELLS, NUMBER
 from tests.browser.lab import Lab, Notebook
 
 PUBLISHED = {
-    "Light": ("shader", "trace", "race", "geometry", "limits", "refusal", "table", "volume", "benchmark"),
+    "Light": (
+        "shader",
+        "trace",
+        "race",
+        "geometry",
+        "limits",
+        "refusal",
+        "table",
+        "volume",
+        "benchmark",
+        "exercise",
+    ),
     "Dark": ("trace",),
 }
 

@@ -68,9 +68,8 @@ def reverse_bits(x: Any) -> Any:
     """The bits of `x` in the opposite order."""
     bits = _unsigned(x)
     width = bits.itemsize * 8
-    return sum(((bits >> place) & 1) << (width - 1 - place) for place in range(width)).view(
-        np.asarray(x).dtype
-    )
+    mirrored: Any = sum(((bits >> place) & 1) << (width - 1 - place) for place in range(width))
+    return mirrored.view(np.asarray(x).dtype)
 
 
 def _exact(a: Any, b: Any) -> tuple[Any, Any, np.dtype[Any]]:

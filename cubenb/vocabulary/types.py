@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVarTuple
 
 import numpy as np
 
-f16, f32, f64 = np.float16, np.float32, np.float64
-i8, i16, i32, i64 = np.int8, np.int16, np.int32, np.int64
-u8, u16, u32, u64 = np.uint8, np.uint16, np.uint32, np.uint64
+f16 = np.float16
+f32 = np.float32
+f64 = np.float64
+i8 = np.int8
+i16 = np.int16
+i32 = np.int32
+i64 = np.int64
+u8 = np.uint8
+u16 = np.uint16
+u32 = np.uint32
+u64 = np.uint64
+
+_Parts = TypeVarTuple("_Parts")
 
 MAX_VECTOR_WIDTH = 16
 
@@ -52,7 +62,7 @@ class ComptimeType:
     value: Any
 
 
-class Vector:
+class Vector(Generic[*_Parts]):
     """`Vector[f32, 4]`: 1 to 16 lanes, on which operators and math act lane by lane."""
 
     def __class_getitem__(cls, parameters: tuple[Any, int]) -> VectorType:
@@ -61,7 +71,7 @@ class Vector:
         return VectorType(*parameters)
 
 
-class Tensor:
+class Tensor(Generic[*_Parts]):
     """An array in device memory: `Tensor[f32]` has one axis, `Tensor[f32, 2]` two, `Tensor` any number."""
 
     __slots__ = ()

@@ -75,6 +75,15 @@ def add(x, y, cube_dim):
     axpy.over(len(y), cube_dim)(1.0, x, y)
 
 add(big_x, big_y)""",
+    "exercise": """%%cube -q
+from cubenb import learn
+
+def relu(x: Tensor[f32], out: Tensor[f32]):
+    i = ABSOLUTE_POS
+    if i < len(x) and x[i] > 0:
+        out[i] = x[i]
+
+learn.check(relu)""",
     "source-error": """%%cube
 def first_two(x: Tensor[f32]):
     if UNIT_POS < 2:
