@@ -1,6 +1,6 @@
 """The names that kernels use. `cubenb.lang` publishes them, together with `cube`."""
 
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from numpy import (
     arccos,
@@ -127,7 +127,6 @@ from cubenb.vocabulary.positions import (
 )
 from cubenb.vocabulary.types import (
     Tensor,
-    Vector,
     f16,
     f32,
     f64,
@@ -141,13 +140,14 @@ from cubenb.vocabulary.types import (
     u64,
 )
 
-if TYPE_CHECKING:  # To a type checker, these two are just what they hold.
+if TYPE_CHECKING:  # To a type checker, two are just what they hold, and a vector is anything.
     from collections.abc import Sequence
 
     _T = TypeVar("_T")
     Comptime = Annotated[_T, "comptime"]
+    Vector: Any
 else:
-    from cubenb.vocabulary.types import Comptime, Sequence
+    from cubenb.vocabulary.types import Comptime, Sequence, Vector
 
 __all__ = [
     "Comptime",

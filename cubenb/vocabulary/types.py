@@ -62,7 +62,7 @@ class ComptimeType:
     value: Any
 
 
-class Vector(Generic[*_Parts]):
+class Vector:
     """`Vector[f32, 4]`: 1 to 16 lanes, on which operators and math act lane by lane."""
 
     def __class_getitem__(cls, parameters: tuple[Any, int]) -> VectorType:
