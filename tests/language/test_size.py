@@ -23,6 +23,13 @@ def nested(depth, header, innermost, after=None):
     return "\n".join(lines)
 
 
+def exits(depth):
+    """Nested conditions, each after an early return."""
+    lines = ["if n == # + 64: return", "if n > #:"]
+    steps = (" " * (k + 1) + line.replace("#", str(k)) for k in range(depth) for line in lines)
+    return "\n".join(steps).replace("return", "return 5 * n") + "\n" + " " * (depth + 1) + "n += 1"
+
+
 DEEP = {
     "early returns": each(100, " if n == #: return # * n + 1") + "\n return -1",
     "elifs": " if n < 0: r = 7\n" + each(100, " elif n == #: r = # * n") + "\n else: r = -1\n return r",
@@ -41,6 +48,7 @@ DEEP = {
     "nested whiles": " r = 0\n"
     + nested(12, "while r <= # + n:", "r += 1", "if r == 2 * #: return -r")
     + "\n return r",
+    "nested ifs with returns": exits(31) + "\n return n",
     "a long sum": " return " + each(900, "(n & #)", " + "),
     "deep calls": " return level(n, 30)",
 }
@@ -86,6 +94,7 @@ TOO_LARGE = {
     " out[0] = sum([[[k for k in range(999)] for j in range(999)] for i in range(999)][0][0])": "steps",
     nested(limits.MAX_NESTING + 1, "if out[#]:", "out[0] = 1"): "nested more than",
     " out[0] = " + "-" * 900 + "out[0]": "nested too deeply",
+    " n = out[0]\n" + exits(39).replace(" 5 * n", ""): "with its early exits",
     " a = local_array(10**9, f32)": "at most 2048",
     " a = local_array((2**20, 2**20), f32)": "can't have the shape",
     " for k in unroll(range(4000)): out[k] = local_array(2048, i32)[out[0]]": "numbers in local arrays",

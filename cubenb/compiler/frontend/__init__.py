@@ -12,6 +12,7 @@ from cubenb.compiler.captures import Unwatchable
 from cubenb.compiler.frontend import arrays, loops, maths, patterns, reductions, statements, text  # noqa: F401
 from cubenb.compiler.frontend.calls import run
 from cubenb.compiler.frontend.context import Context, DeadPath, Frame, NeedsF64
+from cubenb.compiler.frontend.flow import require_shallow
 from cubenb.compiler.frontend.names import captured
 from cubenb.compiler.frontend.numbers import lower
 from cubenb.compiler.frontend.scopes import parameters_of, scope_of
@@ -71,6 +72,7 @@ def _translate(
     ctx = Context(Frame(function, function.name, scope_of(function.definition)), signature, default_float)
     try:
         compile_body(ctx)
+        require_shallow(ctx.body)
     except Unwatchable as error:
         raise ctx.error(
             str(error), "Pass it as an argument, or capture just the numbers that the kernel needs."

@@ -9,7 +9,7 @@ from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from cubenb.compiler import ir
-from cubenb.compiler.frontend import moulds, numbers
+from cubenb.compiler.frontend import limits, moulds, numbers
 from cubenb.compiler.frontend.arithmetic import apply, select
 from cubenb.compiler.frontend.context import Context, DeadPath, Environment, Frame
 from cubenb.compiler.frontend.values import Clash, Missing, Record, Scalar, is_number, tick
@@ -238,6 +238,23 @@ def value_of(ctx: Context, result: Any) -> Any:
     if not ctx.reachable:
         raise DeadPath
     return result
+
+
+def require_shallow(body: ir.Body, depth: int = 0) -> set[ir.Block]:
+    """Refuse a body that a shader would nest too deeply, and give the blocks that it jumps out to."""
+    left: set[ir.Block] = set()
+    for statement in body:
+        here = depth + bool(left)
+        if isinstance(statement, ir.Jump):
+            left.add(statement.target)
+        elif isinstance(statement, (ir.If, ir.Block)):
+            if here > limits.MAX_SHADER_DEPTH:
+                reason = f"with its early exits, this is nested more than {limits.MAX_SHADER_DEPTH} deep"
+                raise SourceError(reason, statement.span, "Replace inlined or unrolled levels with a loop.")
+            levels = 2 if isinstance(statement, ir.Loop) else isinstance(statement, ir.If)
+            for inner in statement.bodies():
+                left |= {block for block in require_shallow(inner, here + levels) if block is not statement}
+    return left
 
 
 def given(value: Any) -> Thunk:

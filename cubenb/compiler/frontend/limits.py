@@ -13,6 +13,8 @@ MAX_NESTED_ITEMS = 4 * MAX_UNROLL
 MAX_CALL_DEPTH = 32
 MAX_NESTING = 40
 """Run-time conditions and loops inside one another, through helpers too."""
+MAX_SHADER_DEPTH = 64
+"""Levels in the shader, where what follows an early exit is nested too. Drivers miscompile about 80."""
 MAX_LOCAL_SCALARS = 2048
 """In one local array or captured table."""
 MAX_TOTAL_LOCAL_SCALARS = 16_384
