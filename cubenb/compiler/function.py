@@ -23,7 +23,6 @@ class Parameter(NamedTuple):
     name: str
     annotation: Any
     default: Any
-    keyword_only: bool
 
 
 def resolve_annotation(annotation: Any) -> Any:
@@ -117,7 +116,7 @@ class CubeFunction:
     def parameters(self) -> tuple[Parameter, ...]:
         """The named parameters, with their annotations resolved."""
         return tuple(
-            Parameter(name, self.annotation(name), found.default, found.kind is found.KEYWORD_ONLY)
+            Parameter(name, self.annotation(name), found.default)
             for name, found in inspect.signature(self.function, follow_wrapped=False).parameters.items()
             if found.kind not in (found.VAR_POSITIONAL, found.VAR_KEYWORD)
         )

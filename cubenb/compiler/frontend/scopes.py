@@ -6,7 +6,6 @@ import ast
 import functools
 from collections.abc import Iterable
 
-COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 Names = frozenset[str]
 
 
