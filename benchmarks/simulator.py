@@ -1,6 +1,6 @@
 """The simulator's rate, with checks on, beside Numba's CUDA simulator; and its memory at 16 million units.
 
-Run `python benchmarks/simulator.py`. It needs numba, and no GPU.
+Run `python -m benchmarks simulator`. It needs numba, and no GPU.
 """
 
 import os

@@ -8,7 +8,7 @@ import statistics
 from concurrent.futures import ProcessPoolExecutor, wait
 
 from benchmarks import footprint, worker
-from benchmarks.works import PLAIN
+from benchmarks.works import MEAN_LEAVES_OUT, PLAIN
 
 OURS = "cubenb"
 _RATES = {"GB/s": 1e9, "TFLOP/s": 1e12, "Gpixel/s": 1e9, "Gpair/s": 1e9}
@@ -96,7 +96,7 @@ def run(works, small, with_footprint):
         plain = []
         for work, futures in zip(works, prepared, strict=True):
             ratios = session.compare(work, futures)
-            plain += ratios.values() if work.group == PLAIN else ()
+            plain += ratios.values() if work.group == PLAIN and work.function != MEAN_LEAVES_OUT else ()
         if plain:
             mean = statistics.geometric_mean(plain)
             row(f"geometric mean of {len(plain)} plain kernels", "", "numba", "", mean, "1.0x", mean >= 1)

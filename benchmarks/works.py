@@ -6,6 +6,8 @@ from typing import NamedTuple
 from benchmarks import problems
 
 EDIT_PEERS = "cupy", "triton", "numba"
+MEAN_LEAVES_OUT = "rough_n_body"
+"""The second n-body row, which would count that kernel twice."""
 PLAIN = "plain"
 
 
