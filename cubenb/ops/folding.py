@@ -1,6 +1,5 @@
 """Reductions: each team folds a part of a line, and the parts' results are folded in turn."""
 
-# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import functools

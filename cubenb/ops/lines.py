@@ -1,6 +1,5 @@
 """Work along an axis. A tensor is seen as lines, each line is cut into parts, and a team takes each part."""
 
-# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import math

@@ -1,6 +1,5 @@
 """Matrix products. A cube makes a tile of the result, and each unit keeps its share in registers."""
 
-# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import math

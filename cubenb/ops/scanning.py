@@ -1,6 +1,5 @@
 """Running sums: total each part, scan the totals, and then scan each part from what precedes it."""
 
-# mypy: disable-error-code="misc"
 from __future__ import annotations
 
 import operator
