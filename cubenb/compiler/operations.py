@@ -125,8 +125,9 @@ def _larger(a: Any, b: Any) -> Any:
 
 
 def _sum_form(sign: str) -> Form:
-    """A u64 result is hidden: NVIDIA's compiler spots code that saturates it, and then keeps only 32 bits."""
-    return {"u64": f"({{0}} {sign} {{1}}) ^ u64(launch.zero)", "": f"{{0}} {sign} {{1}}"}
+    """A 64-bit result is hidden: NVIDIA's compiler spots code that saturates it, and keeps only 32 bits."""
+    hidden = f"({{0}} {sign} {{1}}) ^ {{T}}(launch.zero)"
+    return {"u64": hidden, "i64": hidden, "": f"{{0}} {sign} {{1}}"}
 
 
 def _compare(name: str, wgsl: Form) -> Operation:
@@ -173,10 +174,16 @@ _ROWS = (
         "power", _power, {"f": "@float_power", "": "@power"}, 2, "iuf",
         spellings=(np.power, operator.pow), ulps=(16, 64),
     ),
+    # The least integer is its own negative, but NVIDIA's compiler takes an absolute value, even one written
+    # out with `if`, never to be negative. So a result that may have wrapped is hidden from it.
     Operation(
-        "negative", np.negative, {"u": "{T}(0) - {0}", "": "-{0}"}, 1, "iuf", spellings=(operator.neg,)
+        "negative", np.negative, {"f": "-{0}", "": "({T}(0) - {0}) ^ {T}(launch.zero)"}, 1, "iuf",
+        spellings=(operator.neg,), plain="-{0}",
     ),
-    Operation("absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf", spellings=(abs,)),
+    Operation(
+        "absolute", np.absolute, {"u": "{0}", "i": "abs({0}) ^ {T}(launch.zero)", "f": "abs({0})"}, 1, "iuf",
+        spellings=(abs,), plain="abs({0})",
+    ),
     Operation("bitwise_and", np.bitwise_and, "{0} & {1}", 2, "biu", spellings=(operator.and_,)),
     Operation("bitwise_or", np.bitwise_or, "{0} | {1}", 2, "biu", spellings=(operator.or_,)),
     Operation(

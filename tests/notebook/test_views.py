@@ -237,7 +237,14 @@ def test_a_trace_shows_coalescing_and_bank_conflicts_for_each_line():
     assert len(mimebundle(view)["text/html"]) < 200_000
 
 
-def test_following_a_cell_steps_through_its_accesses():
+@pytest.fixture
+def roomy():
+    """A default client that allows cubes of 1,024 units, which not every device does."""
+    with cb.use(cb.client("simulator")):
+        yield
+
+
+def test_following_a_cell_steps_through_its_accesses(roomy):
     x = np.arange(1024, dtype="f4").reshape(32, 32)
     view = view_of(transpose[1, (32, 32)].trace(x, np.zeros_like(x)))
     view = view.act("follow", f"cell {view.timeline.names.index('tile')} 1")
@@ -276,7 +283,7 @@ def odd_shapes(scalar, empty, volume, vectors, alias):
 @pytest.mark.parametrize(
     ("count", "dim"), [(3, 1), (2, 7), ((2, 2), (5, 3, 2)), (40, 1024), (2, (1, 64))], ids=str
 )
-def test_any_run_of_controls_on_a_messy_trace_draws(count, dim):
+def test_any_run_of_controls_on_a_messy_trace_draws(count, dim, roomy):
     base = cb.zeros(4000)
     tensors = cb.zeros((), "i4"), cb.zeros(0), cb.zeros((3, 40, 50), "i4"), base.vectorized(4), base[:100]
     view, rng = view_of(odd_shapes[count, dim].trace(*tensors)), random.Random(0)

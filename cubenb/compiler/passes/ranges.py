@@ -11,7 +11,7 @@ from cubenb.compiler import ir
 from cubenb.compiler.passes.facts import ORDERS, Facts
 from cubenb.compiler.passes.intervals import RULES, Interval, union
 from cubenb.compiler.signature import Signature
-from cubenb.dtypes import BOOL, I32
+from cubenb.dtypes import BOOL, I32, DType
 
 MAX_ROUNDS = 5
 """After this many, the variables of loops are taken to hold anything."""
@@ -191,10 +191,8 @@ class Ranges:
         operands = [facts.interval(arg) for arg in args]
         if name == "invert" and dtype is BOOL:
             facts.restrict(result, 1 - operands[0][1], 1 - operands[0][0])
-        if statement.operation.plain:
-            (low, _), (second_low, second_high) = operands
-            if 0 <= second_low <= second_high < dtype.bits if "shift" in name else low >= 0 < second_low:
-                self.plain.add(statement)
+        if statement.operation.plain and _is_plain(name, dtype, operands[0], operands[-1]):
+            self.plain.add(statement)
         found = RULES[name](*operands) if name in RULES else None
         if found is None or found[0] < dtype.low or found[1] > dtype.high:
             return
@@ -225,6 +223,15 @@ class Ranges:
             facts.order(result, first, -operands[1][0])
         elif name in ("floor_divide", "right_shift") and min(operands[0][0], operands[1][0]) >= 0:
             facts.order(result, first, 0)
+
+
+def _is_plain(name: str, dtype: DType, first: Interval, last: Interval) -> bool:
+    """Whether the operands rule out the cases that an operation's full form takes care of."""
+    if name in ("negative", "absolute"):
+        return dtype.kind == "i" and first[0] > dtype.low
+    if name in ("left_shift", "right_shift"):
+        return last[0] >= 0 and last[1] < dtype.bits
+    return first[0] >= 0 and last[0] > 0
 
 
 def analyse(body: ir.Body, signature: Signature) -> Ranges:
