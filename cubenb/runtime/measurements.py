@@ -76,7 +76,7 @@ class Benchmark(Displayed):
         for (rate, unit), ceiling in zip(rates, self.ceilings or (None, None), strict=True):
             if rate:
                 share = f", {rate / ceiling:.0%} of the measured {ceiling / 1e9:,.1f}" if ceiling else ""
-                lines.append(f"{rate / 1e9:,.2f} {unit}{share}")
+                lines.append(f"{rate / 1e9:,.{2 if rate >= 1e8 else 4}f} {unit}{share}")
         transfers = f", transfers {duration(self.transfer_seconds)}" if self.transfer_seconds else ""
         lines.append(
             f"on {self.device.name}; not counted: compiling {duration(self.compile_seconds)}{transfers}"

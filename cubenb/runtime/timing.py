@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import time
+import weakref
 from collections.abc import Callable
 
+from cubenb.backends.base import Backend
 from cubenb.runtime import failures
 from cubenb.runtime.clients import Client, checked_client, default_client
 from cubenb.runtime.measurements import Benchmark
@@ -18,6 +20,11 @@ SAMPLE_SECONDS = 0.0005
 """Quicker work is repeated within a sample, where that can't change what it computes."""
 MAX_REPEATS = 64
 TICK = 1e-9
+COLD_WARM_UP, COLD_AFTER = 1.5, 3.0
+"""An idle GPU runs at a quarter of its speed for its first half second or so. It is warmed up for this many
+seconds, if it has not been timed for that many."""
+
+_last_timed: weakref.WeakKeyDictionary[Backend, float] = weakref.WeakKeyDictionary()
 
 
 def sample(trial: Trial, seconds: float, hopeless: float = float("inf")) -> tuple[float, ...]:
@@ -42,12 +49,18 @@ def sample(trial: Trial, seconds: float, hopeless: float = float("inf")) -> tupl
         if restores:
             trial.restore()
         taken = max(client.backend.timed(replays), TICK) / repeats
+        _last_timed[client.backend] = time.perf_counter()
         if taint := client.ledger.settle():
             raise failures.raised(taint)
         return taken
 
     trial.restore()
     start = time.perf_counter()
+    is_gpu = client.info.kind in ("discrete", "integrated")
+    if is_gpu and start - _last_timed.get(client.backend, -COLD_AFTER) >= COLD_AFTER:
+        while time.perf_counter() - start < COLD_WARM_UP:
+            once()
+        start = time.perf_counter()
     if (taken := once()) > hopeless and taken > seconds / 20:
         return (taken,)
     if not restores:

@@ -1,5 +1,7 @@
 """Capture, benchmarks and autotune. No test here depends on how long anything takes."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from cubenb.compiler import report
 from cubenb.lang import *
 from cubenb.runtime import autotune, timing
 from cubenb.runtime.failures import take_unseen
+from cubenb.runtime.recording import Trial
 
 GAIN = 1
 
@@ -199,3 +202,24 @@ def test_wrong_uses_of_autotune():
         cb.autotune(tile=[1])(lambda size: None)
     with pytest.raises(ValueError, match="1024 combinations"):
         cb.autotune(tile=range(10**12))
+
+
+def test_an_idle_gpu_is_warmed_up_and_the_data_kept(device, monkeypatch):
+    runs, timed = [], device.backend.timed
+    monkeypatch.setattr(device.backend, "timed", lambda work: runs.append(work) or timed(work))
+    monkeypatch.setattr(device, "info", dataclasses.replace(device.info, kind="discrete"))
+    monkeypatch.setattr(timing, "COLD_WARM_UP", 0.2)
+    monkeypatch.setattr(timing, "COLD_AFTER", 1000.0)
+    monkeypatch.setattr(timing, "_last_timed", {})
+    source, target = cb.tensor([1.0, 2.0]), cb.zeros(2)
+
+    def runs_beyond_the_samples():
+        runs.clear()
+        with Trial(device) as trial:
+            add[1, 2](source, target)
+            samples = timing.sample(trial, 0)
+        return len(runs) - len(samples)
+
+    assert runs_beyond_the_samples() > 0
+    assert runs_beyond_the_samples() == 0
+    assert target.read().tolist() == [0, 0]
