@@ -177,3 +177,17 @@ def test_a_result_that_wraps_keeps_its_sign_in_what_follows(client, dtype, wraps
     with np.errstate(over="ignore"):
         wanted = [[int(function(a, 3)) for a in values] for function in functions]
     assert_equal(computed(dtype.numpy, values, 3, *functions), wanted)
+
+
+@cube
+def nested_extremes(x, n, out):
+    i, k = ABSOLUTE_POS, n - 1
+    out[0, i] = min(min(len(x), ~k), x[i])
+    out[1, i] = max(max(-len(x), 0 - n), x[i])
+    out[2, i] = min(min(x[i], n * -1), len(x))
+
+
+def test_nested_integer_extremes_keep_a_negation(client):
+    x, out = np.array([1, -9, 0, 7], "i4"), np.zeros((3, 4), "i4")
+    nested_extremes[1, 4](x, 5, out)
+    assert out.tolist() == [[-5, -9, -5, -5], [1, -4, 0, 7], [-5, -9, -5, -5]]

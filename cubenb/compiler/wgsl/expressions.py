@@ -121,7 +121,7 @@ class ValueWriter:
         else:
             shape = _template(operation, operand, result.dtype)
         codes = [self.use(arg, place in shape.repeated) for place, arg in enumerate(args)]
-        if self.module.program and (place := self.folding.operand_to_hide(statement)) is not None:
+        for place in self.folding.operands_to_hide(statement) if self.module.program else ():
             codes[place] = text.fill(
                 self.module.polyfill("opaque", (operand,), operand) + "({0})", codes[place]
             )

@@ -1,4 +1,4 @@
-"""Finding the float operations that drivers would simplify as if floats were real numbers."""
+"""Finding the operations that drivers would simplify wrongly, and the operands to hide from them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from cubenb.compiler import ir
 
 MAX_TERMS = 8
 """A longer sum counts as one term, which keeps the search linear."""
+
+_EXTREMES = ("min", "max", "minimum", "maximum", "fmin", "fmax", "clamp")
 
 Terms = frozenset[tuple[Hashable, bool]]
 """What a sum is made of, each with whether it is subtracted."""
@@ -31,19 +33,40 @@ def has_exact_inverse(divisor: ir.Value) -> bool:
 class FoldingWatch:
     """Drivers take `x * 0` for 0, `0 - x` for `-x`, and `(a + b) - a` for `b`, which undoes a Kahan sum. They
     forget NaN, and take `x * x >= 0` for true and `a if a < b else b` for their own minimum. Hiding one
-    operand stops each of these.
+    operand stops each of these. NVIDIA's also drops the minus in `min(min(a, -b), c)` on integers.
     """
 
     def __init__(self) -> None:
         self._orderings: set[ir.Value] = set()
         self._computed: set[ir.Value] = set()
         self._sums: dict[ir.Value, Terms] = {}
+        self._negations: set[ir.Value] = set()
+        """The integers that might simplify to minus some other value."""
 
-    def operand_to_hide(self, statement: ir.Compute) -> int | None:
-        """Its place, if there is one. Statements must come in their order."""
+    def operands_to_hide(self, statement: ir.Compute) -> list[int]:
+        """Their places. Statements must come in their order."""
+        if statement.args[-1].dtype.kind != "f":
+            return self._integer_operands(statement)
+        place = self._float_operand(statement)
+        return [] if place is None else [place]
+
+    def _integer_operands(self, statement: ir.Compute) -> list[int]:
         name, args = statement.operation.name, statement.args
-        if args[-1].dtype.kind != "f":
-            return None
+        negated = [place for place, arg in enumerate(args) if arg in self._negations]
+        if name in _EXTREMES:
+            return negated
+        constants = [arg.value for arg in args if type(arg) is ir.Const]
+        if statement.result.dtype.is_integer and (
+            name in ("negative", "invert")
+            or (name == "subtract" and type(args[1]) is not ir.Const)
+            or (name in ("multiply", "bitwise_xor") and -1 in constants)
+            or (name in ("add", "subtract", "copy", "cast") and negated)
+        ):
+            self._negations.add(statement.result)
+        return []
+
+    def _float_operand(self, statement: ir.Compute) -> int | None:
+        name, args = statement.operation.name, statement.args
         self._computed.add(statement.result)
         if name in ("less", "less_equal", "greater", "greater_equal"):
             self._orderings.add(statement.result)
