@@ -170,7 +170,10 @@ class Launcher:
         except (SourceError, TypeError, ValueError, OverflowError) as error:
             # The mistake is the caller's, so the frames that found it would only be noise.
             raise error.with_traceback(None) from error.__cause__
-        plan.run()
+        try:
+            plan.run()
+        except KeyboardInterrupt as interrupt:
+            raise interrupt.with_traceback(None) from None  # Else the simulator's frames fill the page.
         self.kernel._warm(self, plan, args)
 
     def aim(self, client: Client) -> list[Binder] | None:
