@@ -71,6 +71,8 @@ def source_of(function: FunctionType) -> SourceFile:
     code = function.__code__
     linecache.checkcache(code.co_filename)
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    if code.co_filename == "<string>":  # `exec` shares this name with `python -c`, whose text 3.13 caches.
+        text = ""
     text = text or next((text for text in _texts_being_run(code) if _compiles_to(text, code)), "")
     if not text:
         raise SourceError(
