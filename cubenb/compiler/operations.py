@@ -124,12 +124,6 @@ def _larger(a: Any, b: Any) -> Any:
     return _select(b > a, b, a)
 
 
-def _sum_form(sign: str) -> Form:
-    """A 64-bit result is hidden: NVIDIA's compiler spots code that saturates it, and keeps only 32 bits."""
-    hidden = f"({{0}} {sign} {{1}}) ^ {{T}}(launch.zero)"
-    return {"u64": hidden, "i64": hidden, "": f"{{0}} {sign} {{1}}"}
-
-
 def _compare(name: str, wgsl: Form) -> Operation:
     return Operation(name, getattr(np, name), wgsl, 2, "iuf", BOOL)
 
@@ -158,8 +152,8 @@ _ROWS = (
     Operation("in_range", lambda i, n: (i >= 0) & (i < n), "u32({0}) < u32({1})", 2, "i", BOOL),
     Operation("range_length", _range_length, "@range_length", 3, "i"),
     # Operators.
-    Operation("add", np.add, _sum_form("+"), 2, "iuf", spellings=(operator.add,)),
-    Operation("subtract", np.subtract, _sum_form("-"), 2, "iuf", spellings=(operator.sub,)),
+    Operation("add", np.add, "{0} + {1}", 2, "iuf", spellings=(operator.add,)),
+    Operation("subtract", np.subtract, "{0} - {1}", 2, "iuf", spellings=(operator.sub,)),
     Operation("multiply", np.multiply, "{0} * {1}", 2, "iuf", spellings=(operator.mul,)),
     Operation("divide", np.divide, "@divide", 2, spellings=(operator.truediv,), ulps=(2, 0)),
     Operation(
@@ -174,15 +168,12 @@ _ROWS = (
         "power", _power, {"f": "@float_power", "": "@power"}, 2, "iuf",
         spellings=(np.power, operator.pow), ulps=(16, 64),
     ),
-    # The least integer is its own negative, but NVIDIA's compiler takes an absolute value, even one written
-    # out with `if`, never to be negative. So a result that may have wrapped is hidden from it.
     Operation(
-        "negative", np.negative, {"f": "-{0}", "": "({T}(0) - {0}) ^ {T}(launch.zero)"}, 1, "iuf",
+        "negative", np.negative, {"f": "-{0}", "": "{T}(0) - {0}"}, 1, "iuf",
         spellings=(operator.neg,), plain="-{0}",
     ),
     Operation(
-        "absolute", np.absolute, {"u": "{0}", "i": "abs({0}) ^ {T}(launch.zero)", "f": "abs({0})"}, 1, "iuf",
-        spellings=(abs,), plain="abs({0})",
+        "absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf", spellings=(abs,), plain="abs({0})"
     ),
     Operation("bitwise_and", np.bitwise_and, "{0} & {1}", 2, "biu", spellings=(operator.and_,)),
     Operation("bitwise_or", np.bitwise_or, "{0} | {1}", 2, "biu", spellings=(operator.or_,)),

@@ -1,4 +1,4 @@
-"""Results that people rely on to be exact, and the ways in which drivers are known to go wrong."""
+"""Float results that people rely on to be exact."""
 
 import math
 
@@ -147,47 +147,3 @@ def test_terms_that_cancel_are_rounded_first(real):
         lambda a, b: a + 1e20 + -1e20,
     )
     assert_equal(computed(real, [1], 1e20, *functions), [[0]] * 5)
-
-
-WRAPPING = {
-    "abs": lambda a: abs(a),
-    "negative": lambda a: -a,
-    "max": lambda a: max(a, -a),
-    "select": lambda a: -a if a < 0 else a,
-    "subtract": lambda a: 0 - a if a < 0 else a,
-    "square": lambda a: a * a,
-}
-
-
-@pytest.mark.parametrize("dtype", [dtypes.I32, dtypes.I64], ids=str)
-@pytest.mark.parametrize("wraps", WRAPPING.values(), ids=WRAPPING)
-def test_a_result_that_wraps_keeps_its_sign_in_what_follows(client, dtype, wraps):
-    require(client, dtype)
-    functions = (
-        lambda a, b: wraps(a) // 3,
-        lambda a, b: wraps(a) % 7,
-        lambda a, b: wraps(a) // b,
-        lambda a, b: wraps(a) >> 30,
-        lambda a, b: wraps(a) < 0,
-        lambda a, b: max(wraps(a), 0),
-        lambda a, b: f32(wraps(a)) < 0,
-        lambda a, b: abs(wraps(a)) + 1 > wraps(a),
-    )
-    values = np.array([dtype.low, dtype.low + 1, dtype.high, -5, 46341, 0], dtype.numpy)
-    with np.errstate(over="ignore"):
-        wanted = [[int(function(a, 3)) for a in values] for function in functions]
-    assert_equal(computed(dtype.numpy, values, 3, *functions), wanted)
-
-
-@cube
-def nested_extremes(x, n, out):
-    i, k = ABSOLUTE_POS, n - 1
-    out[0, i] = min(min(len(x), ~k), x[i])
-    out[1, i] = max(max(-len(x), 0 - n), x[i])
-    out[2, i] = min(min(x[i], n * -1), len(x))
-
-
-def test_nested_integer_extremes_keep_a_negation(client):
-    x, out = np.array([1, -9, 0, 7], "i4"), np.zeros((3, 4), "i4")
-    nested_extremes[1, 4](x, 5, out)
-    assert out.tolist() == [[-5, -9, -5, -5], [1, -4, 0, 7], [-5, -9, -5, -5]]

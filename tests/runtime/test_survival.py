@@ -129,6 +129,17 @@ def test_a_lost_device_fails_by_name_and_is_replaced(device, run):
     """)
 
 
+def test_a_device_that_is_lost_in_compiling_is_replaced_at_once(device, run):
+    run("""
+        old = cb.client()
+        old.backend.device.destroy()
+        with pytest.raises(cb.DeviceError, match="device was lost"):
+            old.backend.device.create_layout([])
+        assert cb.client() is not old
+        earlier = cb.tensor([1, 2])
+    """)
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 def test_a_forked_child_is_told_to_use_spawn_and_exits(device, run):
     run("""

@@ -266,6 +266,8 @@ class Device:
         if self._errors and (error := self._errors.pop(threading.get_ident(), None)):
             if error[0] == lib.WGPUErrorType_OutOfMemory or "Not enough memory" in error[1]:
                 raise DeviceError("the device is out of memory", "delete tensors that you no longer need")
+            if "device is lost" in error[1]:
+                raise self.lose_over("the driver failed, perhaps in compiling a shader")
             raise CompilationError(error[1])
 
     def create_buffer(self, size: int, usage: int) -> Buffer:

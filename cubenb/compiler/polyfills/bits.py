@@ -30,9 +30,14 @@ def bits_of(x: Any) -> Any:
     return bitcast(x, FORMATS[x.itemsize].unsigned)
 
 
+def _hidden_bits(x: Any) -> Any:
+    """NVIDIA recognizes a test of bits that it can see into, and takes no result to be infinite."""
+    return native("{0} | {T}(launch.zero)", bits_of(x))
+
+
 def size_bits(x: Any) -> Any:
     """The bits of `abs(x)`. They are ordered as the numbers are, with NaN last."""
-    return bits_of(x) & (FORMATS[x.itemsize].sign - 1)
+    return _hidden_bits(x) & (FORMATS[x.itemsize].sign - 1)
 
 
 def is_nan(x: Any) -> Any:
@@ -48,7 +53,7 @@ def is_finite(x: Any) -> Any:
 
 
 def is_positive_finite(x: Any) -> Any:
-    return bits_of(x) - 1 < FORMATS[x.itemsize].infinity - 1
+    return _hidden_bits(x) - 1 < FORMATS[x.itemsize].infinity - 1
 
 
 def has_minus(x: Any) -> Any:

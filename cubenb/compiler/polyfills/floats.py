@@ -28,10 +28,8 @@ from cubenb.vocabulary import bitcast, f32, fma, i32
 
 
 def opaque(x: Any) -> Any:
-    """`x`, for the operands that `wgsl.folding` picks."""
-    if not isinstance(x, np.floating):
-        return native("{0} ^ {T}(launch.zero)", x)
-    return keep(x if x.itemsize > 2 else f32(x))
+    """`x`, for what `wgsl.guards` picks. A product keeps an f16 from staying as wide as it came."""
+    return keep(x if x.itemsize > 2 else f32(x * type(x)(keep(f32(1)))))
 
 
 def isnan(x: Any) -> Any:

@@ -10,7 +10,8 @@ from typing import Literal
 from cubenb.compiler import ir
 from cubenb.compiler.operations import Operation
 from cubenb.compiler.wgsl import text
-from cubenb.compiler.wgsl.folding import FoldingWatch, has_exact_inverse
+from cubenb.compiler.wgsl.guards import RESULT, Hidden, integers
+from cubenb.compiler.wgsl.guards.floats import has_exact_inverse
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.shader import Line
 from cubenb.compiler.wgsl.text import Code
@@ -44,7 +45,7 @@ class ValueWriter:
         """Values that a variable takes, which then need no name of their own."""
         self.real: set[ir.Value] = set()
         """Values that more than checks depend on."""
-        self.folding = FoldingWatch()
+        self.hidden = Hidden([], ())
         self.waiting: dict[ir.Value, tuple[Code, Span]] = {}
 
     def survey(self, body: ir.Body) -> None:
@@ -121,9 +122,16 @@ class ValueWriter:
         else:
             shape = _template(operation, operand, result.dtype)
         codes = [self.use(arg, place in shape.repeated) for place, arg in enumerate(args)]
-        for place in self.folding.operands_to_hide(statement) if self.module.program else ():
-            codes[place] = text.fill(
-                self.module.polyfill("opaque", (operand,), operand) + "({0})", codes[place]
-            )
+        hidden = self.hidden.of(statement)
+        codes = [self.hide(code, args[k].dtype) if k in hidden else code for k, code in enumerate(codes)]
         code = text.render(shape, codes)
+        code = self.hide(code, result.dtype) if RESULT in hidden else code
         self.define(result, Code(_CAST_LITERAL.sub(r"\1u", code.text), code.level), statement.span)
+
+    def hide(self, code: Code, dtype: DType) -> Code:
+        """The same value, of which the driver knows nothing."""
+        if dtype.kind == "f":
+            name = self.module.polyfill("opaque", (dtype,), dtype)
+        else:
+            name = self.module.define(*integers.opaque(dtype))
+        return text.fill(name + "({0})", code)

@@ -8,6 +8,7 @@ import struct
 from cubenb.compiler import ir
 from cubenb.compiler.wgsl import memory, reporting
 from cubenb.compiler.wgsl.clearing import clear_shared
+from cubenb.compiler.wgsl.guards import FOR_KERNELS
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.names import Namer
 from cubenb.compiler.wgsl.positions import builtins_for, position_lines
@@ -33,7 +34,7 @@ def write_kernel(program: ir.Program, folded: bool) -> Shader:
 
     writer = FunctionWriter(module)
     clear_shared(writer, program)
-    writer.write(program.main)
+    writer.write(program.main, FOR_KERNELS)
     _finish(writer, program)
     positions = position_lines(module, program, folded)
 

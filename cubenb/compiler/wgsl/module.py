@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from cubenb.compiler import ir, polyfills
+from cubenb.compiler.wgsl.guards import FOR_INTEGERS
 from cubenb.compiler.wgsl.memory import Memory
 from cubenb.compiler.wgsl.names import Namer
 from cubenb.dtypes import DType
@@ -55,7 +56,8 @@ def _polyfill(name: str, operands: tuple[DType, ...], result: DType) -> dict[str
     module = Module(None)
     writer = FunctionWriter(module)
     declared = ", ".join(f"{writer.declare_name(value)}: {value.dtype}" for value in parameters)
-    writer.write(block)
+    # Those for floats choose for themselves what the driver may see.
+    writer.write(block, FOR_INTEGERS if operands[0].is_integer else ())
     types = dict.fromkeys([*operands, result] if name == "to_integer" else operands)
     title = f"cb_{name}_" + "_".join(map(str, types))
     body = "".join(line.text + "\n" for line in writer.lines)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cubenb.compiler import ir
 from cubenb.compiler.signature import DEFAULT_LOOP_LIMIT
 from cubenb.compiler.wgsl import accesses, budget, loops, reporting
 from cubenb.compiler.wgsl.expressions import ValueWriter
+from cubenb.compiler.wgsl.guards import Guard, Hidden
 from cubenb.compiler.wgsl.induction import Starts
 from cubenb.compiler.wgsl.jumps import lower_jumps, out_of_scope
 from cubenb.compiler.wgsl.memory import Memory
@@ -44,10 +45,11 @@ class FunctionWriter(ValueWriter):
         self.wrote_global = False
         """Whether a barrier here has stores to tensors to order."""
 
-    def write(self, block: ir.Block) -> None:
+    def write(self, block: ir.Block, guards: Sequence[Guard]) -> None:
         self.shares = coalesce(block.body)
         body = lower_jumps(block)
         self.survey(body)
+        self.hidden = Hidden(body, guards)
         if self.module.program and self.module.program.signature.loop_limit >= DEFAULT_LOOP_LIMIT:
             # Under a lower limit, even a short `while` loop is counted, so that the limit is exact.
             self.starts = {s.var: s.value for s in ir.walk(body) if isinstance(s, ir.Declare)}

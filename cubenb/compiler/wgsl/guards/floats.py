@@ -1,18 +1,18 @@
-"""Finding the operations that drivers would simplify wrongly, and the operands to hide from them."""
+"""The float operations that drivers would simplify wrongly."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from cubenb.compiler import ir
+from cubenb.compiler.wgsl.guards.places import RESULT, Places
+from cubenb.dtypes import BOOL, F16, F32, F64
 
 MAX_TERMS = 8
 """A longer sum counts as one term, which keeps the search linear."""
-
-_EXTREMES = ("min", "max", "minimum", "maximum", "fmin", "fmax", "clamp")
 
 Terms = frozenset[tuple[Hashable, bool]]
 """What a sum is made of, each with whether it is subtracted."""
@@ -30,42 +30,37 @@ def has_exact_inverse(divisor: ir.Value) -> bool:
     return abs(fraction) == 0.5 and abs(exponent) < -np.finfo(divisor.dtype.numpy).minexp
 
 
-class FoldingWatch:
+def narrowed(statements: Sequence[ir.Statement]) -> Places:
+    """Mesa takes `f32(f16(x))` for `x`. NVIDIA takes it that a cast which it can see into never overflows."""
+    for statement in statements:
+        if isinstance(statement, ir.Compute) and statement.operation.name == "cast":
+            source, result = statement.args[0].dtype, statement.result.dtype
+            if (result is F16 and source is not BOOL) or (result is F32 and source is F64):
+                yield statement, 0
+            if result is F16:
+                yield statement, RESULT
+
+
+def folded(statements: Sequence[ir.Statement]) -> Places:
     """Drivers take `x * 0` for 0, `0 - x` for `-x`, and `(a + b) - a` for `b`, which undoes a Kahan sum. They
     forget NaN, and take `x * x >= 0` for true and `a if a < b else b` for their own minimum. Hiding one
-    operand stops each of these. NVIDIA's also drops the minus in `min(min(a, -b), c)` on integers.
+    operand stops each of these.
     """
+    watch = _Watch()
+    for statement in statements:
+        if isinstance(statement, ir.Compute) and statement.args[-1].dtype.kind == "f":
+            place = watch.operand_to_hide(statement)
+            if place is not None:
+                yield statement, place
 
+
+class _Watch:
     def __init__(self) -> None:
         self._orderings: set[ir.Value] = set()
         self._computed: set[ir.Value] = set()
         self._sums: dict[ir.Value, Terms] = {}
-        self._negations: set[ir.Value] = set()
-        """The integers that might simplify to minus some other value."""
 
-    def operands_to_hide(self, statement: ir.Compute) -> list[int]:
-        """Their places. Statements must come in their order."""
-        if statement.args[-1].dtype.kind != "f":
-            return self._integer_operands(statement)
-        place = self._float_operand(statement)
-        return [] if place is None else [place]
-
-    def _integer_operands(self, statement: ir.Compute) -> list[int]:
-        name, args = statement.operation.name, statement.args
-        negated = [place for place, arg in enumerate(args) if arg in self._negations]
-        if name in _EXTREMES:
-            return negated
-        constants = [arg.value for arg in args if type(arg) is ir.Const]
-        if statement.result.dtype.is_integer and (
-            name in ("negative", "invert")
-            or (name == "subtract" and type(args[1]) is not ir.Const)
-            or (name in ("multiply", "bitwise_xor") and -1 in constants)
-            or (name in ("add", "subtract", "copy", "cast") and negated)
-        ):
-            self._negations.add(statement.result)
-        return []
-
-    def _float_operand(self, statement: ir.Compute) -> int | None:
+    def operand_to_hide(self, statement: ir.Compute) -> int | None:
         name, args = statement.operation.name, statement.args
         self._computed.add(statement.result)
         if name in ("less", "less_equal", "greater", "greater_equal"):

@@ -1,0 +1,74 @@
+"""Comparisons of the same two values, which drivers merge."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from cubenb.compiler import ir
+from cubenb.compiler.wgsl.guards.places import Places
+
+_ASKS = {"less": -1, "greater_equal": -1, "equal": 0, "not_equal": 0, "greater": 1, "less_equal": 1}
+"""Whether a comparison asks if its first operand is below, at or above the second."""
+_NEAR = range(-2, 3)
+"""Constants this close can stand for one: `x <= 4` and `x >= 6` both compare with 5."""
+
+
+class _Numbering:
+    """One number for the values that a driver might find equal. Constants are not numbered."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+
+    def of(self, key: Hashable) -> int:
+        return self._numbers.setdefault(key, len(self._numbers))
+
+    def note(self, statement: ir.Statement) -> None:
+        if isinstance(statement, ir.Load):
+            for lane, result in enumerate(statement.results):
+                self._numbers[result] = self.of((statement.array, lane, *map(self.of, statement.index)))
+        elif isinstance(statement, ir.Compute):
+            name, args = statement.operation.name, sorted(map(self.of, statement.args))
+            self._numbers[statement.result] = args[0] if name in ("copy", "cast") else self.of((name, *args))
+
+
+def three_way(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA makes one three-way comparison of `(a > b) - (a < b)`, can't compile it, and loses the device.
+
+    Of integers that are compared in several ways, "below" hides one, "above" both, and "at" neither.
+    """
+    numbering = _Numbering()
+    asked: dict[tuple[int, ...], set[int]] = {}
+    orderings = []
+    for statement in statements:
+        numbering.note(statement)
+        if not isinstance(statement, ir.Compute) or statement.operation.name not in _ASKS:
+            continue
+        if statement.args[0].dtype.is_integer:
+            keys = [
+                (True, a.value) if type(a) is ir.Const else (False, numbering.of(a)) for a in statement.args
+            ]
+            second = int(keys[0] < keys[1])
+            pair = keys[1 - second][1], *keys[second]
+            question = _ASKS[statement.operation.name] * (1 if second else -1)
+            asked.setdefault(pair, set()).add(question)
+            orderings += [(statement, pair, second, question)] * (question != 0)
+    for statement, (first, is_constant, other), second, question in orderings:
+        steps = _NEAR if is_constant else [0]
+        if sum(len(asked.get((first, is_constant, other + step), ())) for step in steps) > 1:
+            yield statement, second
+            if question > 0:
+                yield statement, 1 - second
+
+
+def forgotten_nan(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA takes a computed float never to be NaN, and so `y == y` for true, or `y < z or y >= z`."""
+    numbering = _Numbering()
+    asked: dict[frozenset[int], str] = {}
+    for statement in statements:
+        numbering.note(statement)
+        if isinstance(statement, ir.Compute) and (name := statement.operation.name) in _ASKS:
+            pair = frozenset(map(numbering.of, statement.args))
+            if statement.args[0].dtype.kind == "f" and (
+                len(pair) == 1 or asked.setdefault(pair, name) != name
+            ):
+                yield statement, int(type(statement.args[1]) is ir.Const)

@@ -1,0 +1,84 @@
+"""The integer operations that drivers merge wrongly with their neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from cubenb.compiler import ir
+from cubenb.compiler.operations import OPERATIONS
+from cubenb.compiler.wgsl.guards.places import RESULT, Places
+from cubenb.dtypes import DType
+
+_MAY_WRAP = (OPERATIONS["negative"], OPERATIONS["absolute"])
+"""Range analysis gives them another form where they can't."""
+_EXTREMES = ("min", "max", "minimum", "maximum", "fmin", "fmax", "clamp")
+_HIDING = {
+    32: """
+    let zero = {T}(launch.zero);
+    return (x ^ zero) | (zero + zero);
+""",
+    64: """
+    let zero = vec2(launch.zero);
+    let halves = (vec2(u32(u64(x)), u32(u64(x) >> 32u)) ^ zero) | (zero + zero);
+    return {T}((u64(halves.y) << 32u) | u64(halves.x));
+""",
+}
+
+
+def opaque(dtype: DType) -> tuple[str, str]:
+    """The name and text of a function that hides an integer. With `^` alone, two calls would cancel."""
+    name = f"cb_opaque_{dtype}"
+    return name, f"fn {name}(x: {dtype}) -> {dtype} {{{_HIDING[dtype.bits].format(T=dtype)}}}"
+
+
+def _is_wide(value: ir.Value) -> bool:
+    return value.dtype.is_integer and value.dtype.bits == 64
+
+
+def wide(statements: Sequence[ir.Statement]) -> Places:
+    """Drivers do 64-bit arithmetic in 32 bits where they think that it fits, and get it wrong in many ways:
+    `i64(n) << 31` changes sign, and `u32(u64(x))` saturates. So they see where no such operand came from.
+    """
+    hidden: set[ir.Value] = set()
+    for statement in statements:
+        if not isinstance(statement, ir.Compute):
+            continue
+        if statement.operation.name == "copy":
+            if statement.args[0] in hidden:
+                hidden.add(statement.result)
+            continue
+        for place, arg in enumerate(statement.args):
+            if _is_wide(arg) and type(arg) is not ir.Const and arg not in hidden:
+                yield statement, place
+        if _is_wide(statement.result):
+            hidden.add(statement.result)
+            yield statement, RESULT
+
+
+def negations(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA forgets that the least integer is its own negative, drops the minus in `min(min(a, -b), c)`,
+    and gets `abs` of a choice between -1, 0 and 1 wrong.
+    """
+    negated: set[ir.Value] = set()
+    for statement in statements:
+        if not isinstance(statement, ir.Compute) or not statement.result.dtype.is_integer:
+            continue
+        name, args = statement.operation.name, statement.args
+        if name == "absolute":
+            yield statement, 0
+        if statement.operation in _MAY_WRAP:
+            yield statement, RESULT
+        elif name in _EXTREMES:
+            yield from ((statement, place) for place, arg in enumerate(args) if arg in negated)
+        elif not _is_wide(statement.result) and _may_negate(name, args, negated):
+            negated.add(statement.result)
+
+
+def _may_negate(name: str, args: Sequence[ir.Value], negated: set[ir.Value]) -> bool:
+    """Whether a result might simplify to minus some other value."""
+    return (
+        name in ("negative", "invert")
+        or (name == "subtract" and type(args[1]) is not ir.Const)
+        or (name in ("multiply", "bitwise_xor") and any(type(a) is ir.Const and a.value == -1 for a in args))
+        or (name in ("add", "subtract", "copy", "cast") and not negated.isdisjoint(args))
+    )
