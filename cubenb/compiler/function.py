@@ -41,16 +41,21 @@ _SCALAR_TYPES = {dtype.type: ours for dtype, ours in BY_NUMPY.items()}
 
 def field_names(kind: Any) -> tuple[str, ...]:
     """The fields of a dataclass or named tuple class, in order."""
-    return _field_names(cast(Any, kind)) if isinstance(kind, type) else ()
+    return (isinstance(kind, type) and _field_names(cast(Any, kind))) or ()
+
+
+def is_struct(kind: Any) -> bool:
+    """Whether it is a dataclass or a named tuple class, even one with no fields."""
+    return isinstance(kind, type) and _field_names(cast(Any, kind)) is not None
 
 
 @functools.lru_cache(maxsize=512)
-def _field_names(kind: Any) -> tuple[str, ...]:
+def _field_names(kind: Any) -> tuple[str, ...] | None:
     if kind.__module__.startswith(("cubenb.compiler", "cubenb.vocabulary")):
-        return ()
+        return None
     if dataclasses.is_dataclass(kind):
         return tuple(field.name for field in dataclasses.fields(kind))
-    return kind._fields if issubclass(kind, tuple) and hasattr(kind, "_fields") else ()
+    return kind._fields if issubclass(kind, tuple) and hasattr(kind, "_fields") else None
 
 
 def cell_builtins() -> dict[str, Any]:

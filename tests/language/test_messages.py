@@ -11,7 +11,7 @@ from tests.language.support import run_cell
 CELL = """\
 TABLE, SETTINGS, TOTAL = [1, 2, 3], {1: 2}, 0
 HELD = cb.zeros(1)
-Side = enum.Enum("Side", "LEFT RIGHT")
+Side, Miss = enum.Enum("Side", "LEFT RIGHT"), dataclasses.make_dataclass("Miss", [])
 @dataclass(frozen=True)
 class Point:
     x: float
@@ -90,6 +90,10 @@ MISTAKES = {
     "launch inside a kernel": "kernel[1, 1](x, m, counts, n)",
     "frozen": "p = Point(1)\np.x = 2",
     "missing field": "x[i] = Point(i).y",
+    "field of no variant": "p = Point(i) if i else Miss()\nx[i] = p.y",
+    "fault on a variant's field": "p = Point(i) if i else Miss()\nx[i] = p.x",
+    "linked list": "p = Miss()\nfor k in range(n):\n    p = Point(p)\nx[i] = isinstance(p, Miss)",
+    "identity of a variant": "q = comptime(Point(0))\np = q if i else Point(i)\nx[i] = p is q",
     "missing argument": "p = Point()",
     "enum as a number": "x[i] = Side.LEFT if i else Side.RIGHT",
     "vector widths": "v = Vector[f32, 2](0) + Vector[f32, 3](0)",

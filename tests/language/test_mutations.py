@@ -35,7 +35,7 @@ shared_array((2, 2), Vector[u8, 2]); local_array((2, 2), bool); Point(a); Point;
 Op(a); Level(b); Mode.READ; 'p' if a else 'q'; GRID; GRID[0]; WEIGHTS; SETTINGS; SCALER; np; object()
 zip(x, x); enumerate((1, 2)); (k for k in x); print; print(a); sync_cube(); scaled; Tally()
 comptime(iter([1])); comptime(np.zeros((0, 2))); comptime(np.array(['s'])); comptime([[1], [2, 3]]); x.sum
-[a].append; super(); a.dtype
+Point(a) if b else Pair(a); Miss() if a else Circle(b); [a].append; super(); a.dtype
 """
 EXPRESSIONS = [part.strip() for part in ODDITIES.replace("\n", ";").split(";") if part.strip()]
 STATEMENTS = ["return", "return a", "break", "continue", "sync_cube()", "assert a, b", "raise a", "a: b = x"]

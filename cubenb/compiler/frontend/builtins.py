@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from cubenb.compiler.frontend import arrays
-from cubenb.compiler.frontend.arithmetic import COMPARISONS, apply, truth
+from cubenb.compiler.frontend.arithmetic import COMPARISONS, apply
 from cubenb.compiler.frontend.calls import construct
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements, in_python
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.names import look_outside
-from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, make_list, operate
+from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, make_list, operate, truth_of
 from cubenb.compiler.frontend.subscripts import assign_elements
 from cubenb.compiler.frontend.values import (
     Argument,
@@ -32,7 +32,7 @@ from cubenb.compiler.frontend.values import (
     is_vector,
     kind_of,
 )
-from cubenb.compiler.function import field_names
+from cubenb.compiler.function import field_names, is_struct
 from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Tensor, Vector, VectorType
 
@@ -95,7 +95,7 @@ def _hasattr(ctx: Context, value: Any, name: Any, /) -> bool:
     if is_comptime(value):
         ctx.captures.watch_reachable(value, frozenset([name]))
         return in_python(ctx, hasattr, value, name)
-    if field_names(kind_of(value)):
+    if is_struct(kind_of(value)):
         return name in field_names(kind_of(value)) or hasattr(kind_of(value), name)
     node = ctx.node
     try:
@@ -132,7 +132,7 @@ def _super(ctx: Context) -> Super:
 @implements(dataclasses.replace)
 def _replace(ctx: Context, value: Any, /, **changes: Any) -> Any:
     kind = kind_of(value)
-    if not field_names(kind):
+    if not is_struct(kind):
         raise ctx.error(f"{describe(value)} has no fields to replace", "Pass a dataclass or a named tuple.")
     kept = (
         field_names(kind) if issubclass(kind, tuple) else [f.name for f in dataclasses.fields(kind) if f.init]
@@ -145,7 +145,7 @@ def _copy(ctx: Context, value: Any, /) -> Any:
     kind = kind_of(value)
     if kind in (list, Vector):
         return Record(kind, tuple(unrolled(ctx, value)))
-    if field_names(kind) and not issubclass(kind, tuple):
+    if is_struct(kind) and not issubclass(kind, tuple):
         return Record(kind, tuple(get_attribute(ctx, value, name) for name in field_names(kind)))
     if isinstance(value, View):
         raise ctx.error(
@@ -180,7 +180,7 @@ for _name in ("append", "extend", "insert", "pop", "reverse", "clear"):
     _register_list_method(_name)
 FUNCTIONS.update({function: _operator(name) for name, function in COMPARISONS.items()})
 FUNCTIONS.update({operator.lshift: _operator("left_shift"), operator.rshift: _operator("right_shift")})
-FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth(ctx, a))
+FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth_of(ctx, a))
 for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items():
     method((View,), _name, implements(_handler)(_handler))
 method((list, Vector, View), "copy", list.copy)

@@ -30,13 +30,15 @@ from cubenb.compiler.frontend.values import (
     Partial,
     Record,
     Stream,
+    Variant,
     describe,
     is_comptime,
     is_number,
     kind_of,
     rebuild_tuple,
 )
-from cubenb.compiler.function import CubeFunction, field_names
+from cubenb.compiler.frontend.variants import dispatch, dispatch_all
+from cubenb.compiler.function import CubeFunction, field_names, is_struct
 from cubenb.compiler.source import is_library, require_unedited
 from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Vector, VectorType
@@ -59,6 +61,8 @@ _PURE_METHODS = (
     "min",
     "mean",
 )
+_TAKE_VARIANTS = (getattr, str, format)
+"""Any other builtin is compiled once for each class that an argument may have."""
 _ALLOCATORS = ("zeros", "empty", "ones", "array", "full", "zeros_like", "empty_like", "arange")
 
 
@@ -71,21 +75,23 @@ def call(
         return call(ctx, callee.function, [callee.receiver, *args], kwargs, method=True)
     if isinstance(callee, Closure | CubeFunction):
         return inline(ctx, callee, args, kwargs)
+    if isinstance(callee, Variant):
+        return dispatch(ctx, callee, lambda option: call(ctx, option, args, kwargs))
     if isinstance(callee, VectorType):
         callee, args = VectorType, [callee, *args]
     if handler := handler_of(callee):
         return _call_handler(ctx, callee, handler, args, kwargs)
     if isinstance(callee, functools.partial | Partial):
         return call(ctx, callee.func, [*callee.args, *args], callee.keywords | kwargs)
-    if isinstance(callee, type) and field_names(callee):
+    if is_struct(callee):
         return construct(ctx, callee, args, kwargs)
     if isinstance(callee, FunctionType):
         if method or ctx.is_routine or callee.__name__ == "<lambda>" or not is_library(callee):
             return inline(ctx, _wrapped(ctx, callee), args, kwargs)
     elif isinstance(callee, MethodType) and isinstance(callee.__func__, FunctionType | CubeFunction):
-        own = field_names(callee.__self__) or field_names(type(callee.__self__))
-        return call(ctx, callee.__func__, [callee.__self__, *args], kwargs, method=bool(own))
-    elif field_names(kind := kind_of(callee)) or (is_comptime(callee) and not is_library(kind)):
+        own = is_struct(callee.__self__) or is_struct(type(callee.__self__))
+        return call(ctx, callee.__func__, [callee.__self__, *args], kwargs, method=own)
+    elif is_struct(kind := kind_of(callee)) or (is_comptime(callee) and not is_library(kind)):
         if isinstance(function := inspect.getattr_static(kind, "__call__", None), FunctionType):
             ctx.captures.watch_attribute(kind, "__call__", function)
             return call(ctx, Bound(function, callee), args, kwargs)
@@ -186,7 +192,7 @@ def _uncallable(ctx: Context, callee: Any) -> SourceError:
     elif callee is Vector:
         fix = "Give the type and the width, as in Vector[f32, 3](x, y, z)."
     elif isinstance(callee, type):
-        fix = "Kernels can make tuples, lists, vectors, named tuples and dataclasses that have fields."
+        fix = "Kernels can make tuples, lists, vectors, named tuples and dataclasses."
     else:
         fix = f"If its arguments are comptime, write comptime({name}(...)). Otherwise write a helper for it."
     return ctx.error(f"{name}() can't run inside a kernel", fix)
@@ -214,6 +220,8 @@ def _call_handler(
         name = getattr(callee, "__name__", "this function").lstrip("_")
         bare = [part.replace(annotation=part.empty) for part in _signature(handler).parameters.values()]
         raise ctx.error(f"{name}(): {problem}", f"Call it as {name}({', '.join(map(str, bare[1:]))}).")
+    if Variant in map(type, args) and callee not in _TAKE_VARIANTS:
+        return dispatch_all(ctx, lambda *chosen: call(ctx, callee, list(chosen), kwargs), *args)
     return handler(ctx, *args, **kwargs)
 
 

@@ -100,6 +100,7 @@ class Context:
         """The records that merges made, under each of their origins."""
         self.records: dict[int, Record] = {}
         """Every record that has gone into a merge, by `born`."""
+        self._tags: dict[type, int] = {}
         self.dead_read: SourceError | None = None
         self.may_fall_through = False
         """Whether a loop that only `return` leaves has been seen. Cut short, it skips the assignments."""
@@ -203,6 +204,10 @@ class Context:
         if key not in self.inputs:
             self.inputs[key] = ir.Input(dtype, role, leaf, axis, name=name)
         return self.inputs[key]
+
+    def tag(self, kind: type) -> int:
+        """The number that stands for a class at run time."""
+        return self._tags.setdefault(kind, len(self._tags))
 
     def items(self, record: Record) -> tuple[Any, ...]:
         items = self.env.get(record, record.first_items)

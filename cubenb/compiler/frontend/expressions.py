@@ -31,6 +31,7 @@ from cubenb.compiler.frontend.objects import (
     overload,
     own_method,
     same_object,
+    truth_of,
 )
 from cubenb.compiler.frontend.scopes import Scope, parameters_of
 from cubenb.compiler.frontend.subscripts import get_item
@@ -44,10 +45,12 @@ from cubenb.compiler.frontend.values import (
     Record,
     Scalar,
     Stream,
+    Variant,
     View,
     is_comptime,
     is_number,
 )
+from cubenb.compiler.frontend.variants import dispatch_all
 from cubenb.compiler.function import resolve_annotation
 
 OPERATORS: dict[type, str] = {
@@ -81,7 +84,7 @@ def condition(ctx: Context, node: ast.expr) -> Scalar | bool:
         parts = [partial(condition, ctx, part) for part in node.values]
         result = all_of(ctx, parts, stop_at=isinstance(node.op, ast.Or))
     else:
-        result = _truth(ctx, ctx.evaluate(node, may_be_none=True))
+        result = truth_of(ctx, ctx.evaluate(node, may_be_none=True))
     ctx.node = outer
     return result
 
@@ -90,16 +93,6 @@ def arm_condition(ctx: Context, test: ast.expr) -> Scalar | bool:
     """A condition, which stays the current place so that the branch is blamed on it."""
     ctx.node = test
     return condition(ctx, test)
-
-
-def _truth(ctx: Context, value: Any) -> Scalar | bool:
-    """As `truth`, with users' own methods."""
-    if isinstance(value, OrNone):
-        return all_of(ctx, [given(value.present), partial(_truth, ctx, value.value)])
-    method = type(value) is not Scalar and (
-        own_method(ctx, value, "__bool__") or own_method(ctx, value, "__len__")
-    )
-    return truth(ctx, call(ctx, Bound(method, value), []) if method else value)
 
 
 def binary(ctx: Context, operator: ast.operator, left: Any, right: Any) -> Any:
@@ -161,7 +154,7 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Any:
 def _boolean(ctx: Context, node: ast.BoolOp) -> Any:
     value = ctx.evaluate(node.values[0], may_be_none=True)
     for part in node.values[1:]:
-        test = _truth(ctx, value)
+        test = truth_of(ctx, value)
         if isinstance(value, OrNone) and isinstance(node.op, ast.Or):
             value = value.value
         go_on, stop = partial(ctx.evaluate, part, True), given(test if _is_bool(value) else value)
@@ -214,10 +207,12 @@ def _identical(ctx: Context, left: Any, right: Any) -> Any:
         return compare_or_none(ctx, _identical, left, right)
     if isinstance(left, Member) or isinstance(right, Member):
         return equals(ctx, left, right)
-    if is_comptime((left, right)) or any(is_comptime(side) and not is_number(side) for side in (left, right)):
-        return left is right
-    if isinstance(left, Record) and isinstance(right, Record):
+    if Variant in (type(left), type(right)):
+        return left is right or dispatch_all(ctx, partial(_identical, ctx), left, right)
+    if all(isinstance(side, Record) or is_comptime(side) for side in (left, right)):
         return same_object(ctx, left, right)
+    if any(is_comptime(side) and not is_number(side) for side in (left, right)):
+        return False
     raise ctx.error("`is` can't compare run-time values", "Use ==.")
 
 

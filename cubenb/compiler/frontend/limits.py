@@ -21,3 +21,5 @@ MAX_TOTAL_LOCAL_SCALARS = 16_384
 """In all of a kernel's local arrays, after unrolling and inlining."""
 MAX_INTEGER_BITS = 4096
 """In a comptime integer."""
+MAX_OBJECT_DEPTH = 40
+"""Objects inside one another, in what a loop carries."""

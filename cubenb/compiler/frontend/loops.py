@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from cubenb.compiler import ir
-from cubenb.compiler.frontend import moulds
+from cubenb.compiler.frontend import limits, moulds
 from cubenb.compiler.frontend.assignment import assign
 from cubenb.compiler.frontend.context import Context, syntax
 from cubenb.compiler.frontend.expressions import arm_condition
@@ -144,6 +144,7 @@ def _repeat(
             _widen(ctx, needed, edge, since)
         if needed == carried:
             break
+        _require_bounded(ctx, needed)
         carried, ctx.dead_read, ctx.operations = needed, dead_read, operations
         for label, count in zip(outer_labels, outer_edges, strict=True):
             del label.edges[count:]
@@ -158,6 +159,15 @@ def _repeat(
     ctx.env = head.env
     ctx.reachable = isinstance(loop, ir.For) or bool(finished.edges) or not leaves_otherwise
     ctx.may_fall_through |= not ctx.reachable
+
+
+def _require_bounded(ctx: Context, carried: Carried) -> None:
+    for key, mould in carried.items():
+        if moulds.depth(mould) > limits.MAX_OBJECT_DEPTH:
+            raise ctx.error(
+                f"{name_of(key)} holds its own earlier value, so it would grow with every pass",
+                "Keep the items of a linked list or a tree in an array, and link them by index.",
+            )
 
 
 def _values(ctx: Context, edge: Edge, carried: Carried) -> list[ir.Value | None]:

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from cubenb import vocabulary
-from cubenb.compiler.frontend.arithmetic import IN_PYTHON, apply, lanewise, make_vector, select, truth
+from cubenb.compiler.frontend.arithmetic import IN_PYTHON, apply, lanewise, make_vector, select
 from cubenb.compiler.frontend.arrays import dtype_named
 from cubenb.compiler.frontend.builtins import method
 from cubenb.compiler.frontend.calls import call, in_python
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.numbers import cast, compute, lower, type_of, wrap
-from cubenb.compiler.frontend.objects import as_numeric, operate, sequence
+from cubenb.compiler.frontend.objects import as_numeric, operate, sequence, truth_of
 from cubenb.compiler.frontend.values import (
     Argument,
     Dynamic,
@@ -72,7 +72,7 @@ def _is_weak_constant(value: Any) -> bool:
 
 @implements(bool)
 def _bool(ctx: Context, value: Any = False, /) -> Any:
-    return lanewise(ctx, partial(truth, ctx), value)
+    return lanewise(ctx, partial(truth_of, ctx), value)
 
 
 @implements(int)

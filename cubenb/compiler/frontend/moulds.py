@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,7 @@ from cubenb.compiler.frontend.values import (
     OrNone,
     Record,
     Scalar,
+    Variant,
     View,
     describe,
     is_number,
@@ -35,7 +37,7 @@ from cubenb.compiler.frontend.values import (
     kind_of,
     rebuild_tuple,
 )
-from cubenb.compiler.function import field_names
+from cubenb.compiler.function import field_names, is_struct
 from cubenb.compiler.signature import comptime_key
 from cubenb.dtypes import BOOL, I32
 from cubenb.vocabulary.types import Vector
@@ -79,6 +81,13 @@ class Group:
 
 
 @dataclass(frozen=True)
+class Either:
+    """Dataclasses or named tuples of different classes."""
+
+    options: tuple[Group, ...]
+
+
+@dataclass(frozen=True)
 class Optional:
     """Assigned on some paths only."""
 
@@ -92,7 +101,7 @@ class Nullable:
     inner: Mould
 
 
-Mould = Fixed | Number | Choice | Group | Optional | Nullable | Clash | None
+Mould = Fixed | Number | Choice | Group | Either | Optional | Nullable | Clash | None
 """None is the mould of no value at all, which joins with any."""
 
 _WEAK_INT = Number(I32, weak=True)
@@ -107,6 +116,8 @@ def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
         return Nullable(mould_of(ctx, value.value, env, since) if value else None)
     if isinstance(value, Clash):
         return value
+    if isinstance(value, Variant):
+        return functools.reduce(join, [mould_of(ctx, option, env, since) for option in value.options])
     inside = isinstance(value, Dynamic) and value.born > since and not isinstance(value, Closure)
     items = _items(ctx, value, env)
     if isinstance(items, Clash):
@@ -149,7 +160,7 @@ def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clas
     if isinstance(value, Record):
         ctx.records[value.born] = value
         return env.get(value, value.first_items)
-    if not field_names(type(value)):
+    if not is_struct(type(value)):
         return None
     return tuple(captured_attribute(ctx, value, name) for name in field_names(type(value)))
 
@@ -180,16 +191,30 @@ def join(a: Mould, b: Mould) -> Mould:
         if a.identity is not None and a.identity == b.identity:
             return Group(a.kind, items, a.origins, a.identity, a.whole)
         return clash or Group(a.kind, items, a.origins | b.origins)
+    if _options(a) and _options(b):
+        by_class: dict[Any, Any] = {}
+        for option in _options(a) + _options(b):
+            by_class[option.kind] = join(by_class.get(option.kind), option)
+        clash = next((option for option in by_class.values() if isinstance(option, Clash)), None)
+        return clash or Either(tuple(by_class.values()))
     return Clash(
         "has a different type or length on each path that leads here",
         "Give it the same kind of value on every path. A list can grow only in a loop over unroll(...).",
     )
 
 
+def _options(mould: Mould) -> tuple[Group, ...]:
+    if isinstance(mould, Either):
+        return mould.options
+    return (mould,) if isinstance(mould, Group) and is_struct(mould.kind) else ()
+
+
 def transform(mould: Mould, change: Callable[[Mould], Mould]) -> Mould:
     """Rebuild a mould, from its leaves up."""
     if isinstance(mould, Group):
         mould = dataclasses.replace(mould, items=tuple(transform(item, change) for item in mould.items))
+    elif isinstance(mould, Either):
+        mould = functools.reduce(join, [transform(option, change) for option in mould.options])
     elif isinstance(mould, Optional | Nullable):
         mould = type(mould)(transform(mould.inner, change))
     return change(mould)
@@ -198,10 +223,22 @@ def transform(mould: Mould, change: Callable[[Mould], Mould]) -> Mould:
 def groups(mould: Mould) -> Iterator[Group]:
     if isinstance(mould, Optional | Nullable):
         yield from groups(mould.inner)
+    elif isinstance(mould, Either):
+        for option in mould.options:
+            yield from groups(option)
     elif isinstance(mould, Group):
         yield mould
         for item in mould.items:
             yield from groups(item)
+
+
+def depth(mould: Mould) -> int:
+    """How many objects are inside one another."""
+    if isinstance(mould, Optional | Nullable):
+        return depth(mould.inner)
+    if isinstance(mould, Either):
+        return max(map(depth, mould.options))
+    return 1 + max(map(depth, mould.items), default=0) if isinstance(mould, Group) else 0
 
 
 def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
@@ -229,6 +266,10 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             if isinstance(mould, Nullable):
                 return OrNone(value, variable(Number(BOOL), f"has_{name}"))
             return Maybe(value, variable(Number(BOOL), f"{name}_assigned"))
+        case Either():
+            options = tuple(pour(ctx, option, name, made) for option in mould.options)
+            clash = next((option for option in options if isinstance(option, Clash)), None)
+            return clash or Variant(options, variable(_WEAK_INT, f"{name}_class"))
         case Group(identity=None):
             labels = field_names(mould.kind) or range(len(mould.items))
             items = [
@@ -238,7 +279,7 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             clash = next((item for item in items if isinstance(item, Clash)), None)
             if clash or issubclass(mould.kind, tuple):
                 return clash or rebuild_tuple(mould.kind, items)
-            record = Record(mould.kind, tuple(items), mould.origins)
+            record = Record(mould.kind, tuple(items), mould.origins, is_chosen=True)
             for born in record.origins:
                 ctx.merged_records.setdefault(born, []).append(record)
             return record
@@ -265,6 +306,14 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
             yield from fill(ctx, inner, held, env)
             if not has_clash(inner):
                 yield value.present.value if isinstance(value, OrNone) else ir.constant(BOOL, not absent)
+        case Either():
+            options = value.options if isinstance(value, Variant) else (value,)
+            by_class = {kind_of(option): option for option in options}
+            for option in mould.options:
+                yield from fill(ctx, option, by_class.get(option.kind, Missing.UNBOUND), env)
+            if not has_clash(mould):
+                tag = value.tag if isinstance(value, Variant) else ctx.tag(kind_of(value))
+                yield None if absent else numbers.lower(ctx, tag, I32)
         case Group(identity=None):
             repeated = absent or (mould.kind is Vector and not is_vector(value))
             items = (value,) * len(mould.items) if repeated else _items(ctx, value, env)
@@ -276,6 +325,8 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
 def has_clash(mould: Mould) -> bool:
     if isinstance(mould, Nullable):
         return has_clash(mould.inner)
+    if isinstance(mould, Either):
+        return any(map(has_clash, mould.options))
     if isinstance(mould, Group) and mould.identity is None:
         return any(map(has_clash, mould.items))
     return isinstance(mould, Clash)

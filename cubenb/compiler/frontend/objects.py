@@ -23,18 +23,21 @@ from cubenb.compiler.frontend.arithmetic import (
     truth,
 )
 from cubenb.compiler.frontend.calls import call
-from cubenb.compiler.frontend.context import Context, on_captured
-from cubenb.compiler.frontend.flow import all_of, branch, first_of
+from cubenb.compiler.frontend.context import Context, implements, on_captured
+from cubenb.compiler.frontend.flow import all_of, branch, first_of, given
 from cubenb.compiler.frontend.names import captured_attribute, christen
 from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.values import (
     Bound,
     Member,
     OrNone,
+    Partial,
     Range,
     Record,
+    Scalar,
     Super,
     Text,
+    Variant,
     View,
     describe,
     is_comptime,
@@ -42,7 +45,8 @@ from cubenb.compiler.frontend.values import (
     is_vector,
     kind_of,
 )
-from cubenb.compiler.function import CubeFunction, field_names
+from cubenb.compiler.frontend.variants import dispatch, dispatch_all, is_one_of, narrowed
+from cubenb.compiler.function import CubeFunction, field_names, is_struct
 from cubenb.dtypes import BOOL
 from cubenb.vocabulary.types import Vector, VectorType
 
@@ -56,7 +60,7 @@ _MIRRORS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "l
 def own_method(ctx: Context, value: Any, name: str) -> Any:
     """A method that the user wrote for a dataclass, named tuple or enum, or None."""
     kind = kind_of(value)
-    if not field_names(kind) and not isinstance(value, Member):
+    if not is_struct(kind) and not isinstance(value, Member):
         return None
     found = getattr(kind, name, None)
     function = getattr(found, "__wrapped__", found)
@@ -66,6 +70,19 @@ def own_method(ctx: Context, value: Any, name: str) -> Any:
         return None
     ctx.captures.watch_attribute(kind, name, found)
     return found
+
+
+def truth_of(ctx: Context, value: Any) -> Scalar | bool:
+    """As `truth`, for users' objects too."""
+    if type(value) is Scalar:
+        return truth(ctx, value)
+    if isinstance(value, OrNone):
+        return all_of(ctx, [given(value.present), partial(truth_of, ctx, value.value)])
+    if isinstance(value, Variant):
+        return dispatch(ctx, value, partial(truth_of, ctx))
+    if method := own_method(ctx, value, "__bool__") or own_method(ctx, value, "__len__"):
+        return truth(ctx, call(ctx, Bound(method, value), []))
+    return (isinstance(value, Record) and is_struct(value.kind)) or truth(ctx, value)
 
 
 def sequence(ctx: Context, value: Any) -> tuple[Any, ...] | None:
@@ -100,6 +117,8 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
     kind = "number" if is_number(value) and not isinstance(value, enum.Enum) else kind_of(value)
     if (kind, name) in METHODS:
         return Bound(METHODS[kind, name], value)
+    if isinstance(value, Variant):
+        return _variant_attribute(ctx, value, name)
     if isinstance(value, Super):
         return _inherited(ctx, value, name)
     if isinstance(value, View):
@@ -115,7 +134,7 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
         return item
     if isinstance(value, Member) and (kind is str or name in ("value", "name", *vars(value.options[0]))):
         return about_member(ctx, value, operator.attrgetter(name))
-    if (field_names(kind) or isinstance(value, Member)) and hasattr(kind, name):
+    if (is_struct(kind) or isinstance(value, Member)) and hasattr(kind, name):
         return _class_attribute(ctx, value, name)
     if isinstance(value, Range) and name in ("start", "stop", "step"):
         return getattr(value, name)
@@ -125,6 +144,34 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
         f"{describe(value)} has no attribute {name}",
         "Index a lane, as in v[0]." if kind is Vector else fix,
     )
+
+
+def _having(ctx: Context, variant: Variant, name: str) -> Any:
+    """The object, once it is checked that its class has an attribute."""
+    kinds = [kind_of(option) for option in variant.options]
+    lacking = [kind for kind in kinds if name not in field_names(kind) and not hasattr(kind, name)]
+    options = tuple(option for option in variant.options if kind_of(option) not in lacking)
+    if not options:
+        known = dict.fromkeys(field for kind in kinds for field in field_names(kind))
+        raise ctx.error(f"{describe(variant)} has no attribute {name}", f"They have: {', '.join(known)}.")
+    names = " or ".join(kind.__name__ for kind in lacking)
+    fix = "Test its class first, with `match` or isinstance()."
+    ctx.check(is_one_of(ctx, variant, options), "assertion", f"this {names} has no attribute {name}", fix)
+    return narrowed(variant, options)
+
+
+def _variant_attribute(ctx: Context, variant: Variant, name: str) -> Any:
+    value = _having(ctx, variant, name)
+    if any(callable(getattr(kind_of(option), name, None)) for option in variant.options):
+        return Partial(_call_method, (value, name), {})
+    return dispatch(ctx, value, lambda option: get_attribute(ctx, option, name))
+
+
+def _call_method(ctx: Context, receiver: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
+    return call(ctx, get_attribute(ctx, receiver, name), list(args), kwargs)
+
+
+implements(_call_method)(_call_method)
 
 
 def _number_attribute(ctx: Context, value: Any, name: str) -> Any:
@@ -145,7 +192,7 @@ def _comptime_attribute(ctx: Context, value: Any, name: str) -> Any:
     ):
         return _class_attribute(ctx, value, name)
     if (
-        field_names(type(value))
+        is_struct(type(value))
         and isinstance(getattr(type(value), name, None), property)
         or name == "_replace"
     ):
@@ -173,10 +220,13 @@ def _class_attribute(ctx: Context, value: Any, name: str, kind: type | None = No
 
 
 def set_attribute(ctx: Context, target: Any, name: str, value: Any) -> None:
+    if isinstance(target, Variant):
+        dispatch(ctx, _having(ctx, target, name), lambda option: set_attribute(ctx, option, name, value))
+        return
     kind = kind_of(target)
     if not isinstance(target, Record | tuple) and is_comptime(target) and not is_number(target):
         raise arrays.read_only(ctx)
-    if setter := field_names(kind) and getattr(getattr(kind, name, None), "fset", None):
+    if setter := is_struct(kind) and getattr(getattr(kind, name, None), "fset", None):
         call(ctx, Bound(setter, target), [value])
         return
     if name not in field_names(kind):
@@ -197,6 +247,8 @@ def operate(ctx: Context, name: str, *operands: Any) -> Any:
     """An operator, by the name of its row in the table."""
     if all(map(is_number, operands)) and not all(isinstance(operand, enum.Enum) for operand in operands):
         return apply(ctx, name, *operands)
+    if Variant in map(type, operands):
+        return dispatch_all(ctx, partial(operate, ctx, name), *operands)
     if bound := overload(ctx, DUNDERS[name], *operands):
         return bound()
     if name in ("add", "multiply") and (joined := _join_or_repeat(ctx, name, *operands)) is not None:
@@ -252,7 +304,7 @@ def _text_parts(text: Any) -> tuple[Any, ...]:
 def _order(ctx: Context, name: str, left: Any, right: Any) -> Any:
     """`<` and the like on tuples, lists and ordered dataclasses, or None."""
     kind = kind_of(left)
-    if kind is kind_of(right) and dataclasses.is_dataclass(kind) and field_names(kind):
+    if kind is kind_of(right) and dataclasses.is_dataclass(kind) and is_struct(kind):
         if kind_of(left).__dataclass_params__.order:
             left, right = _compared_fields(ctx, left), _compared_fields(ctx, right)
     first, second = _container(ctx, left), _container(ctx, right)
@@ -269,9 +321,9 @@ def _compared_fields(ctx: Context, value: Any) -> tuple[Any, ...]:
 
 def same_object(ctx: Context, left: Any, right: Any) -> bool:
     """`is`, for values that are not numbers."""
-    may_be_same = [isinstance(side, Record) and bool(side.origins) for side in (left, right)]
+    may_be_same = [isinstance(side, Record) and side.is_chosen for side in (left, right)]
     if left is not right and any(may_be_same) and kind_of(left) is kind_of(right):
-        raise ctx.error("`is` can't compare objects that are chosen at run time", "Compare their fields.")
+        raise ctx.error("`is` can't compare objects that are chosen at run time", "Use ==, or isinstance().")
     return left is right
 
 
@@ -299,13 +351,13 @@ def _equal(ctx: Context, left: Any, right: Any) -> Any:
         raise ctx.error("a kernel can't compare strings that it makes at run time", "Compare the numbers.")
     if str in kinds or any(side is None or isinstance(side, type) for side in (left, right)):
         return False
-    if kinds[0] is kinds[1] and field_names(kinds[0]) and not isinstance(left, tuple):
+    if kinds[0] is kinds[1] and is_struct(kinds[0]) and not isinstance(left, tuple):
         if not kinds[0].__dataclass_params__.eq:
             return same_object(ctx, left, right)
         left, right = _compared_fields(ctx, left), _compared_fields(ctx, right)
     a, b = sequence(ctx, left), sequence(ctx, right)
     if a is None or b is None or Vector in kinds:
-        return None
+        return False if all(map(is_struct, kinds)) else None
     if len(a) != len(b) or isinstance(left, tuple) != isinstance(right, tuple):
         return False
     return all_of(ctx, [partial(equals, ctx, *pair) for pair in zip(a, b, strict=True)])

@@ -14,7 +14,8 @@ from cubenb.compiler.frontend.flow import Thunk, all_of, branch, first_of, given
 from cubenb.compiler.frontend.names import bind
 from cubenb.compiler.frontend.numbers import type_of
 from cubenb.compiler.frontend.objects import equals, get_attribute, sequence
-from cubenb.compiler.frontend.values import OrNone, is_comptime, is_number
+from cubenb.compiler.frontend.values import OrNone, Variant, describe, is_comptime, is_number
+from cubenb.compiler.frontend.variants import is_one_of, narrowed
 from cubenb.dtypes import BOOL
 
 Bindings = dict[str, Any]
@@ -63,6 +64,13 @@ def _arm(ctx: Context, case: ast.match_case, pattern: ast.pattern, subject: Any)
     return test, body
 
 
+def _candidates(ctx: Context, pattern: Any, subject: Variant) -> tuple[Any, ...]:
+    """The options whose class a pattern can match."""
+    inner: Any = pattern.pattern if isinstance(pattern, ast.MatchAs) else pattern
+    kind = tuple if isinstance(inner, ast.MatchSequence) else ctx.evaluate(inner.cls)
+    return tuple(option for option in subject.options if is_instance(ctx, option, kind))
+
+
 def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Bindings) -> Any:
     """Whether the subject matches. Nothing here has an effect, so every part is tested."""
     ctx.node = pattern
@@ -72,6 +80,13 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
             return equals(ctx, subject, None)
         case ast.MatchSingleton() | ast.MatchSequence() | ast.MatchClass() if isinstance(subject, OrNone):
             return all_of(ctx, map(given, [subject.present, _matches(ctx, pattern, subject.value, bindings)]))
+        case ast.MatchSequence() | ast.MatchClass() | ast.MatchAs(pattern=ast.MatchClass()) if isinstance(
+            subject, Variant
+        ) and len(options := _candidates(ctx, pattern, subject)) < len(subject.options):
+            matches = bool(options) and _matches(ctx, pattern, narrowed(subject, options), bindings)
+            return all_of(ctx, map(given, [is_one_of(ctx, subject, options), matches]))
+        case ast.MatchSequence() if isinstance(subject, Variant):
+            raise ctx.error(f"this pattern may match {describe(subject)}", "Name the class in each `case`.")
         case ast.MatchValue():
             return equals(ctx, subject, ctx.evaluate(pattern.value))
         case ast.MatchSingleton() if is_number(subject) and not is_comptime(subject):
@@ -96,7 +111,7 @@ def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Binding
             parts = list(zip(pattern.patterns, shares, strict=True))
         case ast.MatchClass():
             kind = ctx.evaluate(pattern.cls)
-            if not is_instance(ctx, subject, kind):
+            if not isinstance(subject, Variant) and not is_instance(ctx, subject, kind):
                 return False
             names = getattr(kind, "__match_args__", [None])
             if len(pattern.patterns) > len(names):

@@ -17,7 +17,7 @@ from cubenb.compiler.frontend.calls import as_python, call
 from cubenb.compiler.frontend.context import Context, implements, on_captured
 from cubenb.compiler.frontend.flow import all_of, choose
 from cubenb.compiler.frontend.iteration import as_stream, length, unrolled, wants_loop
-from cubenb.compiler.frontend.objects import make_list, operate
+from cubenb.compiler.frontend.objects import make_list, operate, truth_of
 from cubenb.compiler.frontend.values import Bound, Record, Stream, View, is_comptime, is_number, is_vector
 from cubenb.vocabulary.types import Vector
 
@@ -73,7 +73,7 @@ def _search(ctx: Context, items: Any, wanted: bool) -> Any:
     if wants_loop(items):
         return call(ctx, Bound(prelude.find, items), [wanted])
     values = [items] if is_number(items) else unrolled(ctx, items)
-    return all_of(ctx, [partial(truth, ctx, value) for value in values], stop_at=wanted)
+    return all_of(ctx, [partial(truth_of, ctx, value) for value in values], stop_at=wanted)
 
 
 @implements(any)

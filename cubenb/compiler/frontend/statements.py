@@ -20,6 +20,7 @@ from cubenb.compiler.frontend.names import bind
 from cubenb.compiler.frontend.objects import DUNDERS, make_list, own_method
 from cubenb.compiler.frontend.text import fail_assertion
 from cubenb.compiler.frontend.values import Bound, Record, kind_of
+from cubenb.compiler.frontend.variants import dispatch
 from cubenb.compiler.function import resolve_annotation
 
 _UNSUPPORTED: dict[tuple[type, ...], tuple[str, str]] = {
@@ -96,8 +97,13 @@ def _augmented(ctx: Context, node: ast.AugAssign) -> None:
         more = make_list(ctx, unrolled(ctx, value)) if isinstance(node.op, ast.Add) else value
         ctx.change(old, ctx.items(binary(ctx, node.op, old, more)))
         return
-    method = type(node.op) in OPERATORS and own_method(ctx, old, f"__i{DUNDERS[OPERATORS[type(node.op)]]}__")
-    new = call(ctx, Bound(method, old), [value]) if method else binary(ctx, node.op, old, value)
+    in_place = f"__i{DUNDERS[OPERATORS[type(node.op)]] if type(node.op) in OPERATORS else 'matmul'}__"
+
+    def updated(old: Any) -> Any:
+        method = own_method(ctx, old, in_place)
+        return call(ctx, Bound(method, old), [value]) if method else binary(ctx, node.op, old, value)
+
+    new = dispatch(ctx, old, updated)
     ctx.node = node.target
     place.set(new)
 

@@ -23,6 +23,7 @@ from cubenb.compiler.frontend.values import (
     FromEnd,
     Keywords,
     Record,
+    Variant,
     View,
     describe,
     is_comptime,
@@ -30,6 +31,7 @@ from cubenb.compiler.frontend.values import (
     is_vector,
     kind_of,
 )
+from cubenb.compiler.frontend.variants import dispatch
 from cubenb.compiler.function import CubeFunction
 from cubenb.errors import SourceError
 
@@ -46,6 +48,8 @@ def plain_index(index: Any) -> Any:
 def get_item(ctx: Context, value: Any, index: Any) -> Any:
     if isinstance(value, View):
         return arrays.load(ctx, arrays.narrow(ctx, value, index))
+    if isinstance(value, Variant):
+        return dispatch(ctx, value, lambda option: get_item(ctx, option, index))
     if method := own_method(ctx, value, "__getitem__"):
         return call(ctx, Bound(method, value), [plain_index(index)])
     if isinstance(value, Keywords):
@@ -123,6 +127,8 @@ def _checked_place(ctx: Context, value: Any, items: tuple[Any, ...], index: Any)
 
 
 def set_item(ctx: Context, target: Any, index: Any, value: Any) -> None:
+    if isinstance(target, Variant):
+        return dispatch(ctx, target, lambda option: set_item(ctx, option, index, value))
     if method := own_method(ctx, target, "__setitem__"):
         call(ctx, Bound(method, target), [plain_index(index), value])
         return

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -27,12 +27,14 @@ from cubenb.compiler.frontend.values import (
     Record,
     Scalar,
     Text,
+    Variant,
     View,
     describe,
     is_comptime,
     kind_of,
 )
-from cubenb.compiler.function import field_names
+from cubenb.compiler.frontend.variants import dispatch
+from cubenb.compiler.function import field_names, is_struct
 from cubenb.dtypes import F32, I32
 
 Parts = list[str | tuple[Any, str]]
@@ -49,7 +51,7 @@ def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
         return [on_captured(ctx, format, value, spec) if spec else on_captured(ctx, str, value)]
     if method := own_method(ctx, value, "__str__") or own_method(ctx, value, "__repr__"):
         return _parts(ctx, call(ctx, Bound(method, value), []), spec)
-    if isinstance(value, Member | OrNone):
+    if isinstance(value, Member | OrNone | Variant):
         return [(value, spec)]
     if isinstance(value, Scalar | Argument):
         dtype = type_of(ctx, value).dtype
@@ -58,7 +60,8 @@ def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
     if isinstance(value, Text) and not spec:
         return list(value.parts)
     kind = kind_of(value)
-    if names := field_names(kind):
+    if is_struct(kind):
+        names = field_names(kind)
         items = ctx.items(value) if isinstance(value, Record) else value
         fields = [[f"{name}=", *_item(ctx, item, spec)] for name, item in zip(names, items, strict=True)]
         return [f"{kind.__name__}(", *_joined(fields, ", "), ")"]
@@ -119,18 +122,22 @@ def _print(ctx: Context, *values: Any, sep: Any = " ", end: Any = "\n", flush: A
 
 def _each_wording(ctx: Context, parts: Parts, emit: Callable[[Context, Parts], None]) -> None:
     """Only numbers leave a device, so each string that may be chosen gets a branch of its own."""
-    for place, part in enumerate(parts):
-        if isinstance(part, str) or not isinstance(choice := part[0], Member | OrNone):
-            continue
-        chosen = choice.place if isinstance(choice, Member) else choice.present
-        options = choice.options if isinstance(choice, Member) else (None, choice.value)
-        wordings = (
-            [*parts[:place], *_parts(ctx, option, part[1]), *parts[place + 1 :]] for option in options
-        )
-        *bodies, last = (partial(_each_wording, ctx, wording, emit) for wording in wordings)
-        tests = [partial(apply, ctx, "equal", chosen, k) for k in range(len(bodies))]
-        return first_of(ctx, list(zip(tests, bodies, strict=True)), last)
-    emit(ctx, parts)
+    places = (k for k, part in enumerate(parts) if type(part) is tuple and not isinstance(part[0], ir.Value))
+    if (place := next(places, None)) is None:
+        return emit(ctx, parts)
+    choice, spec = cast(tuple[Any, str], parts[place])
+
+    def worded_with(option: Any) -> None:
+        _each_wording(ctx, [*parts[:place], *_parts(ctx, option, spec), *parts[place + 1 :]], emit)
+
+    if isinstance(choice, Variant):
+        return dispatch(ctx, choice, worded_with)
+    chosen = choice.place if isinstance(choice, Member) else choice.present
+    *first, last = choice.options if isinstance(choice, Member) else (None, choice.value)
+    arms = [
+        (partial(apply, ctx, "equal", chosen, k), partial(worded_with, one)) for k, one in enumerate(first)
+    ]
+    return first_of(ctx, arms, partial(worded_with, last))
 
 
 def _emit_line(ctx: Context, parts: Parts) -> None:

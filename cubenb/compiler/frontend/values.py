@@ -66,6 +66,16 @@ class Record(Dynamic):
     origins: frozenset[int] = frozenset()
     """If paths met to make it, the `born` of each record that it may really be."""
     name: str = "item"
+    is_chosen: bool = False
+    """Whether paths met to make it."""
+
+
+@dataclass(eq=False, slots=True)
+class Variant(Dynamic):
+    """One of some objects of different classes, chosen at run time. `tag` is its class's `Context.tag`."""
+
+    options: tuple[Any, ...]
+    tag: Scalar
 
 
 @dataclass(frozen=True, slots=True)
@@ -239,6 +249,8 @@ def describe(value: Any) -> str:
             return "a string"
         case Record() | Member():
             return _with_article(value.kind.__name__)
+        case Variant():
+            return " or ".join(map(describe, value.options))
         case View():
             return "an array"
         case OrNone():

@@ -8,3 +8,4 @@ from tests.language.programs.collections import *
 from tests.language.programs.expressions import *
 from tests.language.programs.functions import *
 from tests.language.programs.loops import *
+from tests.language.programs.variants import *
