@@ -44,6 +44,11 @@ def field_names(kind: Any) -> tuple[str, ...]:
     return (isinstance(kind, type) and _field_names(cast(Any, kind))) or ()
 
 
+def part_names(kind: Any) -> tuple[str, ...]:
+    """The attributes that hold a value's parts: its fields, or those of a complex number."""
+    return ("real", "imag") if kind is complex else field_names(kind)
+
+
 def is_struct(kind: Any) -> bool:
     """Whether it is a dataclass or a named tuple class, even one with no fields."""
     return isinstance(kind, type) and _field_names(cast(Any, kind)) is not None

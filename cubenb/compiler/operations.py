@@ -107,6 +107,15 @@ def _power(base: Any, exponent: Any) -> Any:
     return np.power(base, np.maximum(exponent, 0) if exponent.dtype.kind == "i" else exponent)
 
 
+def _ldexp(x: Any, n: Any) -> Any:
+    """The exponent travels as a float, which holds all those that matter."""
+    return np.ldexp(x, _cast(n, np.dtype(np.int32)))
+
+
+def _exponent(x: Any) -> Any:
+    return np.frexp(x)[1]
+
+
 def _range_length(*bounds: Any) -> Any:
     start, stop, step = (bound.astype(np.int64) for bound in bounds)
     return np.maximum(-((start - stop) // step), 0).astype(np.int32)
@@ -213,6 +222,10 @@ _ROWS = (
     Operation("rsqrt", maths.rsqrt, {"f64": "@inverse_root", "": "inverseSqrt({0})"}, ulps=(2, 2)),
     Operation("erf", maths.erf, "@erf", spellings=(math.erf,), ulps=(4, 8)),
     Operation("erfc", maths.erfc, "@erfc", spellings=(math.erfc,), ulps=(8, 16)),
+    Operation("gamma", maths.gamma, "@gamma", spellings=(math.gamma,), ulps=(32, 96)),
+    Operation("lgamma", maths.lgamma, "@lgamma", spellings=(math.lgamma,), ulps=(64, 96)),
+    Operation("ldexp", _ldexp, "@ldexp", 2),
+    Operation("exponent", _exponent, "@exponent", result=I32),
     _math("fabs", (0, 0), "abs({0})"),
     _math("reciprocal", (2, 0)),
     _math("copysign", (0, 0), arity=2),

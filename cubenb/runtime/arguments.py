@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cubenb import vocabulary
-from cubenb.compiler.function import cell_builtins, element_type, field_names, resolve_annotation
+from cubenb.compiler.function import cell_builtins, element_type, field_names, part_names, resolve_annotation
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Spec, TensorSpec
 from cubenb.dtypes import BOOL, BY_NUMPY, F32, I32, DType
 from cubenb.runtime import hostdata
@@ -133,6 +133,8 @@ class Arguments:
             return self._tensor(name, annotation, value)
         if isinstance(annotation, DType) or annotation is int or annotation is float:
             return self._number(name, annotation, value)
+        if annotation is complex or annotation is np.complex64 or annotation is np.complex128:
+            return self._complex(name, annotation, value)
         if isinstance(annotation, VectorType) or annotation is Vector:
             return self._vector(name, annotation, value)
         if isinstance(annotation, SequenceType) or annotation is vocabulary.Sequence:
@@ -148,6 +150,8 @@ class Arguments:
     def _inferred(self, name: str, annotation: Any, value: Any, depth: int) -> Any:
         if value is None or isinstance(value, enum.Enum | str | np.dtype | type | VectorType):
             return _comptime(name, value)
+        if isinstance(value, complex | np.complex64):
+            return self._complex(name, type(value) if isinstance(value, np.generic) else complex, value)
         if isinstance(value, np.generic):
             return self._number(name, BY_NUMPY[hostdata.checked_dtype(value.dtype, name)], value)
         if isinstance(value, int | float):
@@ -201,6 +205,14 @@ class Arguments:
             )
         self.leaves.append(Leaf(name, value if weak else fitted(name, value, dtype)))
         return ScalarSpec(dtype, weak)
+
+    def _complex(self, name: str, kind: Any, value: Any) -> GroupSpec:
+        if not isinstance(value, int | float | complex | np.number):
+            raise TypeError(f"{name} takes one complex number, not {_described(value)}")
+        part = float if kind is complex else BY_NUMPY[np.finfo(kind).dtype]
+        return GroupSpec(
+            complex, tuple(self._number(f"{name}.{n}", part, getattr(value, n)) for n in part_names(complex))
+        )
 
     def _vector(self, name: str, annotation: Any, value: Any) -> GroupSpec:
         if not isinstance(value, list | tuple | np.ndarray) or np.ndim(value) != 1:

@@ -11,7 +11,7 @@ from typing import Any
 
 from cubenb.backends.base import Shortcut
 from cubenb.compiler import report
-from cubenb.compiler.function import field_names
+from cubenb.compiler.function import part_names
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Spec, TensorSpec, comptime_key
 from cubenb.compiler.wgsl.shader import Member
 from cubenb.dtypes import BOOL
@@ -82,7 +82,7 @@ class _Writer:
             if spec.dtype.is_integer and not spec.weak:
                 self.unless(f"not {spec.dtype.low} <= {name} <= {spec.dtype.high}")
         elif isinstance(spec, GroupSpec) and (
-            fields := field_names(spec.kind) if isinstance(spec.kind, type) else ()
+            fields := part_names(spec.kind) if isinstance(spec.kind, type) else ()
         ):
             self.lines.append(f"{name} = {''.join(f'{name}.{field}, ' for field in fields)}")
             self.unpack(name, spec.items, [getattr(value, field) for field in fields])

@@ -25,7 +25,7 @@ def checked_dtype(dtype: Any, what: str = "a tensor") -> np.dtype:
     if found.kind in "iuf" and (swapped := found.newbyteorder("=")) in BY_NUMPY:
         return swapped
     fix = (
-        "keep real and imaginary parts apart"
+        f"pass z[..., None].view(np.float{found.itemsize * 4}), and read complex(z[i, 0], z[i, 1])"
         if found.kind == "c"
         else "convert it, as with .astype(np.float32)"
     )

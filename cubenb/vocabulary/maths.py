@@ -13,14 +13,42 @@ def _unsigned(x: Any) -> Any:
     return x.view(f"u{x.itemsize}")
 
 
+def _each(function: Any, x: Any) -> Any:
+    return np.vectorize(function, otypes=[np.result_type(x, 1.0)])(x)[()]
+
+
 def erf(x: Any) -> Any:
     """The error function."""
-    return np.vectorize(math.erf, otypes=[np.result_type(x, 1.0)])(x)[()]
+    return _each(math.erf, x)
 
 
 def erfc(x: Any) -> Any:
     """`1 - erf(x)`, with all its digits for a large `x`."""
-    return np.vectorize(math.erfc, otypes=[np.result_type(x, 1.0)])(x)[()]
+    return _each(math.erfc, x)
+
+
+def _gamma(x: float) -> float:
+    try:
+        return math.gamma(x)
+    except (ValueError, OverflowError):
+        return math.copysign(math.inf, x) if x > -1 else math.nan
+
+
+def _lgamma(x: float) -> float:
+    try:
+        return math.lgamma(x)
+    except (ValueError, OverflowError):
+        return math.inf
+
+
+def gamma(x: Any) -> Any:
+    """The gamma function: `(x - 1)!` for a whole `x`."""
+    return _each(_gamma, x)
+
+
+def lgamma(x: Any) -> Any:
+    """`log(abs(gamma(x)))`, which stays finite for a large `x`."""
+    return _each(_lgamma, x)
 
 
 def isqrt(n: Any) -> Any:

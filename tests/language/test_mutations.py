@@ -29,7 +29,7 @@ None if a else b; None if b else x
 None; ...; True; -1; 0; 2**31; -(2**63); 2**70; 0.5; 1e39; math.inf; math.nan; 1j; 'text'; b'bytes'; (); []
 {}; {1: 2}; (a,); [a, x]; (1, (2, 3)); x[:0]; x[::-1]; x.shape; x.dtype; x.flat; range(a); range(0)
 slice(1); lambda: a; f'{a}'; UNIT_POS; CUBE_DIM; PLANE_DIM; u32(a); i64(a); u64(b); f16(a); f64(a)
-u8(300 * a); f32(1); u32(7); np.str_('s'); np.complex64(1); Vector[f32, 3](a); Vector[bool, 2](a > 0)
+u8(300 * a); f32(1); u32(7); np.str_('s'); np.complex64(1); a * 1j; Vector[f32, 3](a); Vector[bool, 2](a > 0)
 Vector[f32, 2]; Vector; Tensor; Tensor[f32]; Comptime; int; str; shared_array(4, f32)
 shared_array((2, 2), Vector[u8, 2]); local_array((2, 2), bool); Point(a); Point; Pair(a); START; Op.ADD; Op
 Op(a); Level(b); Mode.READ; 'p' if a else 'q'; GRID; GRID[0]; WEIGHTS; SETTINGS; SCALER; np; object()

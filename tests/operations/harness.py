@@ -143,6 +143,8 @@ def errors(row, operands, got):
                 nearest[got == wanted] = 0
                 continue
             apart = np.minimum(ulps(got, wanted), ulps(flushed(got), wanted))
+            if row.name == "lgamma":  # It has zeros that no float is near, so a small result counts as 1.
+                apart = np.fmin(apart, np.abs(got - wanted) / np.finfo(got.dtype).eps)
             apart[(got == 0) & (np.abs(wanted) <= np.finfo(got.dtype).tiny) & (got.itemsize > 2)] = 0
             if row.name not in UNSIGNED_ZEROS:
                 apart[(got == 0) & (wanted == 0) & (np.signbit(got) != np.signbit(wanted))] = np.inf

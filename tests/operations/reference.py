@@ -20,6 +20,7 @@ IN_PYTHON = {
     "bitwise_or": r"a \| b", "bitwise_xor": "a ^ b", "invert": "~a", "left_shift": "a << b",
     "right_shift": "a >> b", "equal": "a == b", "not_equal": "a != b", "less": "a < b",
     "less_equal": "a <= b", "greater": "a > b", "greater_equal": "a >= b", "min": "min", "max": "max",
+    "exponent": "math.frexp(x)[1]",
 }  # fmt: skip
 
 

@@ -80,6 +80,13 @@ def test_whole_logarithms(real):
     assert_equal(computed(real, 10.0**k, 0, lambda a, b: log10(a))[0], k)
 
 
+def test_factorials(real):
+    n = np.arange(14 if real == "f4" else 23)
+    got = computed(real, n, 0, lambda a, b: math.gamma(a + 1))
+    assert_equal(got[0], [float(math.factorial(k)) for k in n])
+    assert_equal(computed(real, [1, 2], 0, lambda a, b: math.lgamma(a)), [[0, 0]])
+
+
 def test_values_at_zero_and_one(real):
     functions = [lambda a, b: exp(a), lambda a, b: cos(a), lambda a, b: cosh(a), lambda a, b: 1 + log(b)]
     assert_equal(computed(real, [0], 1, *functions, lambda a, b: tanh(100 * b)), [[1]] * 5)

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 import cubenb as cb
+from cubenb import dtypes
 from cubenb.lang import *
+from tests.operations import samples
+from tests.operations.harness import is_subnormal, require
+from tests.operations.test_exactness import computed
 
 OF_FLOATS = [
     lambda a, b: math.fmod(a, b),
@@ -25,6 +29,11 @@ OF_FLOATS = [
     lambda a, b: np.square(a),
     lambda a, b: np.where(a < b, a, 7),
     lambda a, b: 2 * np.logical_xor(a > 0, b) + np.logical_not(a > 0),
+    lambda a, b: math.dist((a, b, 1), [2, a, b]),
+    lambda a, b: math.gamma(b / 4) + math.lgamma(a),
+    lambda a, b: math.frexp(a)[0] + math.ldexp(b, math.frexp(a)[1] + 3),
+    lambda a, b: math.isclose(a, a * 1.01, rel_tol=0.02) + 2 * math.isclose(a, b, abs_tol=0.5),
+    lambda a, b: a.real + a.imag + b.conjugate() + np.real(b) + a.view(np.int32) % 7,
 ]
 OF_INTEGERS = [
     lambda a, b: math.gcd(a, b, 36) + math.gcd(a) + math.gcd(12, 18),
@@ -32,6 +41,8 @@ OF_INTEGERS = [
     lambda a, b: np.fmod(a, b),
     lambda a, b: math.fmod(a % 100, b) + math.pow(b, 2),
     lambda a, b: math.floor(a) + round(a),
+    lambda a, b: math.lcm(a, b, 4) + np.lcm(a, b) + math.lcm(4, 6),
+    lambda a, b: np.ldexp(1.5, b) + math.remainder(a, b) + np.isclose(a, 0),
 ]
 
 
@@ -53,6 +64,38 @@ def test_as_in_python(client, functions, a, b):
     out = np.zeros((len(functions), len(a)), "f4")
     tabulate[1, len(a)](tuple(functions), a, b, out)
     np.testing.assert_allclose(out, [list(map(function, a, b)) for function in functions], rtol=1e-6)
+
+
+def remainder_or_nan(a, b):
+    return math.nan if b == 0 or math.isinf(a) else math.remainder(a, b)
+
+
+ON_EDGES = {
+    np.nextafter: np.nextafter,
+    np.heaviside: np.heaviside,
+    np.logaddexp: np.logaddexp,
+    np.isclose: np.isclose,
+    math.isclose: np.vectorize(math.isclose),
+    math.remainder: np.vectorize(remainder_or_nan),
+}
+
+
+@pytest.mark.parametrize("dtype", [dtypes.F16, dtypes.F32, dtypes.F64], ids=str)
+@pytest.mark.parametrize("function", ON_EDGES, ids=lambda one: f"{one.__module__}.{one.__name__}")
+def test_on_edge_values(client, dtype, function):
+    require(client, dtype)
+    a, b, _ = samples.operands(dtype.numpy, 600)
+    with np.errstate(all="ignore"):
+        wanted = ON_EDGES[function](a, b).astype(dtype.numpy)
+        kept = ~(is_subnormal(a) | is_subnormal(b) | is_subnormal(a - b) | is_subnormal(wanted))
+    got = computed(dtype.numpy, a, b, function)[0]
+    slack = 128 * np.finfo(dtype.numpy).eps * (function is np.logaddexp)
+    np.testing.assert_allclose(got[kept], wanted[kept], rtol=slack, atol=slack)
+
+
+def test_the_float_after_zero(client):
+    got = computed("f4", [0, 0, -0.0], [1, -1, 1], np.nextafter)[0]
+    assert got.view("u4").tolist() == [1, 2**31 + 1, 1]
 
 
 @cube

@@ -9,15 +9,24 @@ from typing import Any
 
 from cubenb.compiler import ir
 from cubenb.compiler.captures import Unwatchable
-from cubenb.compiler.frontend import arrays, loops, maths, patterns, reductions, statements, text  # noqa: F401
+from cubenb.compiler.frontend import (  # noqa: F401
+    arrays,
+    composites,
+    loops,
+    patterns,
+    reductions,
+    statements,
+    text,
+    vectors,
+)
 from cubenb.compiler.frontend.calls import run
 from cubenb.compiler.frontend.context import Context, DeadPath, Frame, NeedsF64
 from cubenb.compiler.frontend.flow import require_shallow
 from cubenb.compiler.frontend.names import captured
 from cubenb.compiler.frontend.numbers import lower
 from cubenb.compiler.frontend.scopes import parameters_of, scope_of
-from cubenb.compiler.frontend.values import Argument, Record, Scalar, rebuild_tuple
-from cubenb.compiler.function import CubeFunction, field_names
+from cubenb.compiler.frontend.values import Argument, Record, Scalar, complex_of, rebuild_tuple
+from cubenb.compiler.function import CubeFunction, part_names
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Signature, Spec, TensorSpec
 from cubenb.dtypes import F32, F64, DType
 from cubenb.errors import SourceError
@@ -104,12 +113,14 @@ def _argument(ctx: Context, name: str, spec: Spec, leaves: Iterator[int]) -> Any
         case ComptimeSpec():
             ctx.captures.watch_contents(spec.value)
             return captured(ctx, spec.value)
-    labels = [f".{field}" for field in field_names(spec.kind)] or [f"[{k}]" for k in range(len(spec.items))]
+    labels = [f".{field}" for field in part_names(spec.kind)] or [f"[{k}]" for k in range(len(spec.items))]
     items = [
         _argument(ctx, name + label, item, leaves) for label, item in zip(labels, spec.items, strict=True)
     ]
     if isinstance(spec.kind, VectorType):
         return Record(Vector, tuple(items))
+    if spec.kind is complex:
+        return complex_of(*items)
     if issubclass(spec.kind, tuple):
         return rebuild_tuple(spec.kind, items)
     return Record(spec.kind, tuple(items))

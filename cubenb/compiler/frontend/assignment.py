@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.context import Context
-from cubenb.compiler.frontend.iteration import unrolled
+from cubenb.compiler.frontend.iteration import of_length, unrolled
 from cubenb.compiler.frontend.names import bind, look_up, mangled
 from cubenb.compiler.frontend.objects import get_attribute, make_list, set_attribute
 from cubenb.compiler.frontend.subscripts import assign_elements, get_item, set_item
@@ -73,8 +73,9 @@ def _subscripted(ctx: Context, node: ast.Subscript) -> View | Place:
 def assign(ctx: Context, target: ast.expr, value: Any) -> None:
     outer, ctx.node = ctx.node, target
     if isinstance(target, ast.Tuple | ast.List):
-        items = unrolled(ctx, ctx.required(value))
         stars = [place for place, part in enumerate(target.elts) if isinstance(part, ast.Starred)]
+        value = ctx.required(value)
+        items = unrolled(ctx, value if stars else of_length(ctx, value, len(target.elts)))
         shares = share_out(ctx, items, len(target.elts), stars[0] if stars else None)
         if shares is None:
             raise ctx.error(

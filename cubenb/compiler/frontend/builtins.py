@@ -22,6 +22,7 @@ from cubenb.compiler.frontend.subscripts import assign_elements
 from cubenb.compiler.frontend.values import (
     Argument,
     Closure,
+    Complex,
     Partial,
     Record,
     Scalar,
@@ -34,6 +35,7 @@ from cubenb.compiler.frontend.values import (
 )
 from cubenb.compiler.function import field_names, is_struct
 from cubenb.errors import SourceError
+from cubenb.vocabulary import bitcast
 from cubenb.vocabulary.types import Tensor, Vector, VectorType
 
 
@@ -67,6 +69,9 @@ def _type(ctx: Context, value: Any, /) -> Any:
         dtype = get_attribute(ctx, value, "dtype")
         weak = isinstance(value, Argument) or getattr(value, "weak", False)
         return dtype if not weak else float if issubclass(dtype, np.floating) else int
+    if isinstance(value, Complex):
+        part = _type(ctx, apply(ctx, "add", value.real, value.imag))
+        return complex if part is float else np.result_type(part, 1j).type
     return Tensor if isinstance(value, View) else kind_of(value)
 
 
@@ -186,4 +191,6 @@ for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items(
 method((list, Vector, View), "copy", list.copy)
 method(("number",), "bit_count", int.bit_count)
 method(("number",), "item", itself)
+method(("number", complex), "conjugate", np.conjugate)
+method(("number",), "view", bitcast)
 method((Vector, "number"), "dot", np.dot)

@@ -86,7 +86,8 @@ def call(
     if is_struct(callee):
         return construct(ctx, callee, args, kwargs)
     if isinstance(callee, FunctionType):
-        if method or ctx.is_routine or callee.__name__ == "<lambda>" or not is_library(callee):
+        is_ours = ctx.is_routine or _is_prelude(callee)
+        if method or is_ours or callee.__name__ == "<lambda>" or not is_library(callee):
             return inline(ctx, _wrapped(ctx, callee), args, kwargs)
     elif isinstance(callee, MethodType) and isinstance(callee.__func__, FunctionType | CubeFunction):
         own = is_struct(callee.__self__) or is_struct(type(callee.__self__))
@@ -104,6 +105,10 @@ def call(
     if isinstance(callee, enum.EnumType) and len(args) == 1 and not kwargs:
         return _member_with_value(ctx, callee, args[0])
     raise _uncallable(ctx, callee)
+
+
+def _is_prelude(function: FunctionType) -> bool:
+    return str(function.__module__).startswith(f"{__package__}.prelude.")
 
 
 def handler_of(callee: Any) -> Callable[..., Any] | None:
@@ -266,7 +271,7 @@ def open_frame(ctx: Context, callee: Closure | CubeFunction) -> tuple[Frame, ast
     if len(ctx.frame.path) > limits.MAX_CALL_DEPTH:
         raise _too_deep(ctx, name)
     frame = Frame(function, name, scope_of(definition), parent, ctx.span, (*ctx.frame.path, ctx.node))
-    frame.hidden = function.function.__module__ == f"{__package__}.prelude"
+    frame.hidden = _is_prelude(function.function)
     return frame, definition
 
 

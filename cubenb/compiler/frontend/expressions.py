@@ -10,7 +10,7 @@ from operator import contains
 from typing import Any
 
 from cubenb import vocabulary
-from cubenb.compiler.frontend import arrays, prelude
+from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.arithmetic import apply, truth
 from cubenb.compiler.frontend.assignment import assign, evaluate_index
 from cubenb.compiler.frontend.calls import call, close_frame, handler_of
@@ -33,6 +33,7 @@ from cubenb.compiler.frontend.objects import (
     same_object,
     truth_of,
 )
+from cubenb.compiler.frontend.prelude import folds
 from cubenb.compiler.frontend.scopes import Scope, parameters_of
 from cubenb.compiler.frontend.subscripts import get_item
 from cubenb.compiler.frontend.values import (
@@ -47,6 +48,7 @@ from cubenb.compiler.frontend.values import (
     Stream,
     Variant,
     View,
+    is_complex,
     is_comptime,
     is_number,
 )
@@ -146,7 +148,7 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Any:
     value = ctx.evaluate(node.operand)
     if isinstance(node.op, ast.UAdd):
         bound = overload(ctx, "pos", value)
-        return bound() if bound else apply(ctx, "multiply", value, 1)
+        return bound() if bound else value if is_complex(value) else apply(ctx, "multiply", value, 1)
     return operate(ctx, OPERATORS[type(node.op)], value)
 
 
@@ -231,7 +233,7 @@ def _contains(ctx: Context, container: Any, item: Any) -> Any:
         return do("bitwise_and", inside, do("equal", *places))
     if wants_loop(container):
         items = arrays.flat(ctx, container) if isinstance(container, View) else container
-        return call(ctx, Bound(prelude.contains, items), [item])
+        return call(ctx, Bound(folds.contains, items), [item])
     tests = [partial(equals, ctx, item, other) for other in unrolled(ctx, container)]
     return all_of(ctx, tests, stop_at=True)
 
@@ -368,7 +370,7 @@ def _call(ctx: Context, node: ast.Call) -> Any:
         return evaluate_in_python(ctx, given_args[0])
     is_builtin = handler_of(callee) is not None and not any(isinstance(a, ast.Starred) for a in given_args)
     if is_builtin and callee in FOLDS and given_args and isinstance(given_args[0], ast.GeneratorExp):
-        if not node.keywords and len(given_args) <= (2 if callee is sum else 1):
+        if not node.keywords and len(given_args) <= (2 if callee in (sum, next) else 1):
             return _fold(ctx, callee, given_args[0], given_args[1:])
     if is_builtin and callee in TAKES_INDEX and len(given_args) > 1:
         args = [

@@ -1,4 +1,4 @@
-"""`sum`, `max`, `any` and the like of a generator expression, rewritten as the loops that they stand for."""
+"""`sum`, `max`, `next` and the like of a generator expression, rewritten as the loops that they stand for."""
 
 from __future__ import annotations
 
@@ -20,11 +20,19 @@ def {0}(items):
     assert found, "{0}() has no items to choose from"
     return chosen
 """
+_NEXT = """
+def next(items, *defaults):
+    return ...
+    for default in defaults:
+        return default
+    assert False, "next() found no item, and has no default"
+"""
 FOLDS: dict[Any, str] = {
     sum: "def sum(items, total=0):\n total = total + ...\n return total",
     math.prod: "def prod(items, total=1):\n total = total * ...\n return total",
     any: "def any(items):\n if ...: return True\n return False",
     all: "def all(items):\n if not ...: return False\n return True",
+    next: _NEXT,
     min: _EXTREME.format("min", "<"),
     max: _EXTREME.format("max", ">"),
 }

@@ -74,6 +74,16 @@ def fixed_stream(ctx: Context, value: Any) -> Stream:
     return Stream(stream.length, stream.item, True, isinstance(value, Stream) and value.is_iterator)
 
 
+def of_length(ctx: Context, value: Any, count: int) -> Any:
+    """What is unpacked into `count` names. If only the launch can tell its length, that is checked then."""
+    if not wants_loop(value) or not isinstance((stream := as_stream(ctx, value)).length, Scalar):
+        return value
+    detail = f"this unpacks into {count} names, but gets {{0}}"
+    fits, length = apply(ctx, "equal", stream.length, count), stream.length.value
+    ctx.check(fits, "assertion", detail, "Give one name for each value.", length)
+    return Stream(count, stream.item, unrolls=True)
+
+
 def unrolled(ctx: Context, value: Any) -> list[Any]:
     """Every item, of something whose length is comptime."""
     if method := own_method(ctx, value, "__iter__"):
@@ -158,6 +168,15 @@ def _zip(ctx: Context, *iterables: Any, strict: Any = False) -> Any:
 def _map(ctx: Context, function: Any, first: Any, /, *rest: Any) -> Stream:
     zipped = _zip(ctx, first, *rest)
     return Stream(zipped.length, lambda k: call(ctx, function, list(zipped.item(k))), zipped.unrolls)
+
+
+@implements(next, iter, filter)
+def _stepwise(ctx: Context, *args: Any) -> Any:
+    """`next` of a generator expression never gets here."""
+    raise ctx.error(
+        "a kernel can't step through an iterator, or filter one",
+        "Write a `for` loop with an `if`, or next((x for x in items if ...), default).",
+    )
 
 
 @implements(reversed)

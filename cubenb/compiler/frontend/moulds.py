@@ -31,13 +31,15 @@ from cubenb.compiler.frontend.values import (
     Scalar,
     Variant,
     View,
+    complex_of,
     describe,
+    is_complex,
     is_number,
     is_vector,
     kind_of,
     rebuild_tuple,
 )
-from cubenb.compiler.function import field_names, is_struct
+from cubenb.compiler.function import field_names, is_struct, part_names
 from cubenb.compiler.signature import comptime_key
 from cubenb.dtypes import BOOL, I32
 from cubenb.vocabulary.types import Vector
@@ -124,8 +126,8 @@ def mould_of(ctx: Context, value: Any, env: Environment, since: int) -> Mould:
         return items
     if items is not None:
         moulds = tuple(mould_of(ctx, item, env, since) for item in items)
-        if isinstance(value, tuple):
-            return Group(type(value), moulds)
+        if isinstance(value, tuple) or is_complex(value):
+            return Group(type(value) if isinstance(value, tuple) else complex, moulds)
         kind = kind_of(value)
         origins = value.origins | {value.born} if isinstance(value, Record) else frozenset()
         return Group(kind, moulds, origins) if inside else Group(kind, moulds, origins, id(value), value)
@@ -157,6 +159,8 @@ def _loose_mould(ctx: Context, value: Any) -> Number | Choice | Clash:
 def _items(ctx: Context, value: Any, env: Environment) -> tuple[Any, ...] | Clash | None:
     if isinstance(value, tuple):
         return value
+    if is_complex(value):
+        return value.real, value.imag
     if isinstance(value, Record):
         ctx.records[value.born] = value
         return env.get(value, value.first_items)
@@ -182,9 +186,9 @@ def join(a: Mould, b: Mould) -> Mould:
             f"is {a.dtype} on one path and {b.dtype} on another",
             f"Cast one of them, with {a.dtype}(...) or {b.dtype}(...).",
         )
-    for vector, other in ((a, b), (b, a)):
-        if isinstance(vector, Group) and vector.kind is Vector and isinstance(other, Number):
-            return Group(Vector, tuple(join(lane, other) for lane in vector.items), vector.origins)
+    for group, other in ((a, b), (b, a)):
+        if isinstance(group, Group) and group.kind in (Vector, complex) and isinstance(other, Number):
+            return Group(group.kind, tuple(join(item, other) for item in group.items), group.origins)
     if isinstance(a, Group) and isinstance(b, Group) and a.kind is b.kind and len(a.items) == len(b.items):
         items = tuple(map(join, a.items, b.items))
         clash = next((item for item in items if isinstance(item, Clash)), None)
@@ -271,7 +275,7 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             clash = next((option for option in options if isinstance(option, Clash)), None)
             return clash or Variant(options, variable(_WEAK_INT, f"{name}_class"))
         case Group(identity=None):
-            labels = field_names(mould.kind) or range(len(mould.items))
+            labels = part_names(mould.kind) or range(len(mould.items))
             items = [
                 pour(ctx, item, f"{name}_{label}", made)
                 for item, label in zip(mould.items, labels, strict=True)
@@ -279,6 +283,8 @@ def pour(ctx: Context, mould: Mould, name: str, made: list[ir.Var]) -> Any:
             clash = next((item for item in items if isinstance(item, Clash)), None)
             if clash or issubclass(mould.kind, tuple):
                 return clash or rebuild_tuple(mould.kind, items)
+            if mould.kind is complex:
+                return complex_of(*items)
             record = Record(mould.kind, tuple(items), mould.origins, is_chosen=True)
             for born in record.origins:
                 ctx.merged_records.setdefault(born, []).append(record)
@@ -315,6 +321,8 @@ def fill(ctx: Context, mould: Mould, value: Any, env: Environment) -> Iterator[i
                 tag = value.tag if isinstance(value, Variant) else ctx.tag(kind_of(value))
                 yield None if absent else numbers.lower(ctx, tag, I32)
         case Group(identity=None):
+            if mould.kind is complex and not absent and not is_complex(value):
+                value = complex_of(value, 0.0)
             repeated = absent or (mould.kind is Vector and not is_vector(value))
             items = (value,) * len(mould.items) if repeated else _items(ctx, value, env)
             assert isinstance(items, tuple)

@@ -13,6 +13,7 @@ from cubenb.compiler import ir
 from cubenb.compiler.frontend.context import Context, DeadPath, Frame, in_python
 from cubenb.compiler.frontend.values import (
     Clash,
+    Complex,
     Maybe,
     Member,
     Missing,
@@ -22,7 +23,7 @@ from cubenb.compiler.frontend.values import (
     View,
     kind_of,
 )
-from cubenb.compiler.function import field_names
+from cubenb.compiler.function import part_names
 from cubenb.compiler.operations import OPERATIONS
 from cubenb.compiler.source import nested_code
 from cubenb.dtypes import I32
@@ -184,9 +185,9 @@ def christen(value: Any, name: str) -> None:
             inner.name = name
     elif isinstance(value, View):
         value.array.name = value.array.name or name
-    elif isinstance(value, tuple) or (isinstance(value, Record) and value.name == "item"):
-        items: Any = value
+    elif isinstance(value, tuple | Complex) or (isinstance(value, Record) and value.name == "item"):
+        items: Any = (value.real, value.imag) if isinstance(value, Complex) else value
         if isinstance(value, Record):
             value.name, items = name, value.first_items
-        for label, item in zip(field_names(kind_of(value)) or range(len(items)), items, strict=False):
+        for label, item in zip(part_names(kind_of(value)) or range(len(items)), items, strict=False):
             christen(item, f"{name}_{label}")

@@ -11,7 +11,7 @@ import numpy as np
 
 from cubenb.compiler import ir
 from cubenb.compiler.frontend.context import Context
-from cubenb.compiler.frontend.values import Argument, Scalar, describe, is_number, kind_of
+from cubenb.compiler.frontend.values import Argument, Scalar, describe, is_complex, is_number, kind_of
 from cubenb.compiler.operations import OPERATIONS, Operation
 from cubenb.dtypes import BOOL, BY_NUMPY, F16, F32, I32, I64, U32, U64, DType
 
@@ -34,7 +34,8 @@ def type_of(ctx: Context, value: Any) -> Number:
         is_float = value.is_float if isinstance(value, Argument) else isinstance(value, float)
         return Number(ctx.default_float if is_float else I32, weak=True)
     fix = _NOT_A_NUMBER.get("an enum" if issubclass(kind_of(value), enum.Enum) else describe(value))
-    raise ctx.error(f"a number is needed here, not {describe(value)}", fix or _USE_NUMBERS)
+    wanted = "a real number" if is_complex(value) else "a number"
+    raise ctx.error(f"{wanted} is needed here, not {describe(value)}", fix or _USE_NUMBERS)
 
 
 _USE_NUMBERS = "Kernels compute with ints, floats, bools and vectors."
@@ -47,7 +48,7 @@ _NOT_A_NUMBER = {
     "a Vector": "Index a lane, as in v[0], or reduce it with sum(v).",
     "a string": "Strings are only for print() and assert. Put numbers in one with an f-string.",
     "a function": "Call it, with parentheses.",
-    "a complex": "Keep the real and imaginary parts in two floats, or in a named tuple.",
+    "a complex number": "Use .real, .imag or abs().",
 }
 
 

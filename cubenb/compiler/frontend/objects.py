@@ -23,6 +23,7 @@ from cubenb.compiler.frontend.arithmetic import (
     truth,
 )
 from cubenb.compiler.frontend.calls import call
+from cubenb.compiler.frontend.complexes import on_complex, part
 from cubenb.compiler.frontend.context import Context, implements, on_captured
 from cubenb.compiler.frontend.flow import all_of, branch, first_of, given
 from cubenb.compiler.frontend.names import captured_attribute, christen
@@ -40,13 +41,14 @@ from cubenb.compiler.frontend.values import (
     Variant,
     View,
     describe,
+    is_complex,
     is_comptime,
     is_number,
     is_vector,
     kind_of,
 )
 from cubenb.compiler.frontend.variants import dispatch, dispatch_all, is_one_of, narrowed
-from cubenb.compiler.function import CubeFunction, field_names, is_struct
+from cubenb.compiler.function import CubeFunction, field_names, is_struct, part_names
 from cubenb.dtypes import BOOL
 from cubenb.vocabulary.types import Vector, VectorType
 
@@ -80,6 +82,8 @@ def truth_of(ctx: Context, value: Any) -> Scalar | bool:
         return all_of(ctx, [given(value.present), partial(truth_of, ctx, value.value)])
     if isinstance(value, Variant):
         return dispatch(ctx, value, partial(truth_of, ctx))
+    if is_complex(value):
+        return on_complex(ctx, "not_equal", value, 0)
     if method := own_method(ctx, value, "__bool__") or own_method(ctx, value, "__len__"):
         return truth(ctx, call(ctx, Bound(method, value), []))
     return (isinstance(value, Record) and is_struct(value.kind)) or truth(ctx, value)
@@ -115,6 +119,8 @@ def bounded(ctx: Context, items: Any, repeats: int = 1) -> Any:
 
 def get_attribute(ctx: Context, value: Any, name: str) -> Any:
     kind = "number" if is_number(value) and not isinstance(value, enum.Enum) else kind_of(value)
+    if (kind == "number" or is_complex(value)) and name in ("real", "imag"):
+        return part(ctx, value, name)
     if (kind, name) in METHODS:
         return Bound(METHODS[kind, name], value)
     if isinstance(value, Variant):
@@ -138,7 +144,7 @@ def get_attribute(ctx: Context, value: Any, name: str) -> Any:
         return _class_attribute(ctx, value, name)
     if isinstance(value, Range) and name in ("start", "stop", "step"):
         return getattr(value, name)
-    known = field_names(kind) or sorted(method for owner, method in METHODS if owner == kind)
+    known = part_names(kind) or sorted(method for owner, method in METHODS if owner == kind)
     fix = f"It has: {', '.join(known)}." if known else "Use a function."
     raise ctx.error(
         f"{describe(value)} has no attribute {name}",
@@ -251,6 +257,8 @@ def operate(ctx: Context, name: str, *operands: Any) -> Any:
         return dispatch_all(ctx, partial(operate, ctx, name), *operands)
     if bound := overload(ctx, DUNDERS[name], *operands):
         return bound()
+    if any(map(is_complex, operands)) and all(is_complex(one) or is_number(one) for one in operands):
+        return on_complex(ctx, name, *operands)
     if name in ("add", "multiply") and (joined := _join_or_repeat(ctx, name, *operands)) is not None:
         return joined
     if is_comptime(operands):

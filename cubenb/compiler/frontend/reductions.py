@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.compiler.frontend import arrays, prelude
+from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.arithmetic import apply, truth
 from cubenb.compiler.frontend.builtins import itself, method
 from cubenb.compiler.frontend.calls import as_python, call
@@ -18,6 +18,7 @@ from cubenb.compiler.frontend.context import Context, implements, on_captured
 from cubenb.compiler.frontend.flow import all_of, choose
 from cubenb.compiler.frontend.iteration import as_stream, length, unrolled, wants_loop
 from cubenb.compiler.frontend.objects import make_list, operate, truth_of
+from cubenb.compiler.frontend.prelude import folds
 from cubenb.compiler.frontend.values import Bound, Record, Stream, View, is_comptime, is_number, is_vector
 from cubenb.vocabulary.types import Vector
 
@@ -37,7 +38,7 @@ def _fold(ctx: Context, function: Any, items: Any, /, *initial: Any) -> Any:
     """Combine items from the left, beginning with `initial` or else with the first."""
     total, items = (initial[0], items) if initial else _first_and_rest(ctx, items)
     if wants_loop(items):
-        return call(ctx, Bound(prelude.fold, function), [items, total])
+        return call(ctx, Bound(folds.fold, function), [items, total])
     return functools.reduce(
         lambda total, item: call(ctx, function, [total, item]), unrolled(ctx, items), total
     )
@@ -62,7 +63,7 @@ def _register_extreme(builtin: Any, beats: Any) -> None:
         if key is None and (is_vector(items) or (isinstance(items, View) and len(items.axes) == 1)):
             return _fold(ctx, builtin, items)
         chosen, others = _first_and_rest(ctx, items)
-        return call(ctx, Bound(prelude.best, beats), [itself if key is None else key, others, chosen])
+        return call(ctx, Bound(folds.best, beats), [itself if key is None else key, others, chosen])
 
 
 def _is_lanewise(value: Any) -> bool:
@@ -71,7 +72,7 @@ def _is_lanewise(value: Any) -> bool:
 
 def _search(ctx: Context, items: Any, wanted: bool) -> Any:
     if wants_loop(items):
-        return call(ctx, Bound(prelude.find, items), [wanted])
+        return call(ctx, Bound(folds.find, items), [wanted])
     values = [items] if is_number(items) else unrolled(ctx, items)
     return all_of(ctx, [partial(truth_of, ctx, value) for value in values], stop_at=wanted)
 
@@ -139,8 +140,8 @@ for _name, _reduce in {
     "min": lambda ctx, items: _fold(ctx, np.minimum, items),
     "max": lambda ctx, items: _fold(ctx, np.maximum, items),
     "mean": lambda ctx, items: apply(ctx, "divide", _sum(ctx, items, 0.0), length(ctx, items)),
-    "argmin": lambda ctx, items: call(ctx, Bound(prelude.best_place, operator.lt), [items]),
-    "argmax": lambda ctx, items: call(ctx, Bound(prelude.best_place, operator.gt), [items]),
+    "argmin": lambda ctx, items: call(ctx, Bound(folds.best_place, operator.lt), [items]),
+    "argmax": lambda ctx, items: call(ctx, Bound(folds.best_place, operator.gt), [items]),
 }.items():
     _register_numpy(_name, _reduce)
 method((list,), "sort", list.sort)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cubenb.compiler.frontend import arrays, prelude
+from cubenb.compiler.frontend import arrays
 from cubenb.compiler.frontend.arithmetic import apply, as_index, as_numeric, make_vector, pick
 from cubenb.compiler.frontend.calls import call
 from cubenb.compiler.frontend.context import Context, in_python, on_captured
@@ -18,6 +18,7 @@ from cubenb.compiler.frontend.flow import choose, first_of, given
 from cubenb.compiler.frontend.names import captured
 from cubenb.compiler.frontend.numbers import cast, require_storable, type_of
 from cubenb.compiler.frontend.objects import make_list, own_method, sequence
+from cubenb.compiler.frontend.prelude import folds
 from cubenb.compiler.frontend.values import (
     Bound,
     FromEnd,
@@ -25,7 +26,9 @@ from cubenb.compiler.frontend.values import (
     Record,
     Variant,
     View,
+    complex_of,
     describe,
+    is_complex,
     is_comptime,
     is_number,
     is_vector,
@@ -61,6 +64,9 @@ def get_item(ctx: Context, value: Any, index: Any) -> Any:
         return _known_item(ctx, value, items, plain_index(index))
     if isinstance(index, slice):
         raise ctx.error(f"a slice of {describe(value)} takes comptime bounds", "Use a local_array instead.")
+    if any(map(is_complex, items)) and all(isinstance(item, complex | int | float) for item in items):
+        tables = tuple(z.real * 1.0 for z in items), tuple(z.imag * 1.0 for z in items)
+        return complex_of(*(get_item(ctx, table, index) for table in tables))
     if not is_vector(value) and (view := arrays.table(ctx, items)):
         return get_item(ctx, view, index)
     if not items:
@@ -94,6 +100,11 @@ def _captured_item(ctx: Context, value: Any, index: Any) -> Any:
         raise ctx.error("a kernel can't launch a kernel", f"Call it as a helper: {value.name}(...).")
     is_array = isinstance(value, np.ndarray)
     if is_array and not (is_comptime(index) and _in_bounds(index, value.shape)):
+        if value.dtype.kind == "c":
+            parts = [get_item(ctx, arrays.table(ctx, part), index) for part in (value.real, value.imag)]
+            if not isinstance(parts[0], View):
+                return complex_of(*parts)
+            raise ctx.error("a complex table takes all its indices at once", "Write it as in table[i, j].")
         if view := arrays.table(ctx, value):
             return get_item(ctx, view, index)
     if is_comptime((value, index)) and not is_number(value):
@@ -164,7 +175,7 @@ def assign_elements(ctx: Context, target: View, value: Any) -> None:
             "Loop over the elements, in the order that you mean.",
         )
     copies = _rank(ctx, value, target) >= len(target.axes)
-    call(ctx, Bound(prelude.copy if copies else prelude.fill, target), [value])
+    call(ctx, Bound(folds.copy if copies else folds.fill, target), [value])
 
 
 def _may_overlap(a: View, b: View) -> bool:

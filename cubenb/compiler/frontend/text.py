@@ -22,6 +22,7 @@ from cubenb.compiler.frontend.sites import AssertionSite
 from cubenb.compiler.frontend.values import (
     Argument,
     Bound,
+    Complex,
     Member,
     OrNone,
     Record,
@@ -57,6 +58,11 @@ def _parts(ctx: Context, value: Any, spec: str = "") -> Parts:
         dtype = type_of(ctx, value).dtype
         in_python(ctx, format, dtype.numpy.type(0), spec)
         return [(lower(ctx, value, dtype), spec)]
+    if isinstance(value, Complex):
+        if not re.fullmatch(r"(\.\d+)?[efg]?", spec):
+            raise ctx.error(f"a complex number can't take the format {spec}", "Format .real and .imag apart.")
+        both = [*_parts(ctx, value.real, spec or "g"), *_parts(ctx, value.imag, "+" + (spec or "g")), "j"]
+        return both if spec else ["(", *both, ")"]
     if isinstance(value, Text) and not spec:
         return list(value.parts)
     kind = kind_of(value)

@@ -49,6 +49,14 @@ class Argument(Dynamic):
 
 
 @dataclass(eq=False, slots=True)
+class Complex(Dynamic):
+    """A run-time complex number. Its parts are floats."""
+
+    real: Any
+    imag: Any
+
+
+@dataclass(eq=False, slots=True)
 class Member(Dynamic):
     """A member of an enum, or one of some strings, chosen at run time. `place` counts through `options`."""
 
@@ -207,11 +215,23 @@ class Missing(enum.Enum):
     PENDING = "a name that only an earlier pass of the loop can have assigned, with a type not yet known"
 
 
-NUMBERS = (Scalar, Argument, int, float, np.number, np.bool_)
+NUMBERS = (Scalar, Argument, int, float, np.integer, np.floating, np.bool_)
 
 
 def is_number(value: Any) -> bool:
     return isinstance(value, NUMBERS)
+
+
+def is_complex(value: Any) -> bool:
+    return isinstance(value, (Complex, complex, np.complexfloating))
+
+
+def complex_of(real: Any, imag: Any) -> Any:
+    """The number with these parts, which is comptime if they are."""
+    if isinstance(real, Dynamic) or isinstance(imag, Dynamic):
+        return Complex(real, imag)
+    typed = [part for part in (real, imag) if isinstance(part, np.generic)]
+    return np.result_type(*typed, 1j).type(complex(real, imag)) if typed else complex(real, imag)
 
 
 def is_vector(value: Any) -> bool:
@@ -228,7 +248,9 @@ def is_comptime(value: Any) -> bool:
 
 def kind_of(value: Any) -> Any:
     """The class that a value would have in plain Python."""
-    return value.kind if isinstance(value, Record | Member) else type(value)
+    if isinstance(value, Record | Member):
+        return value.kind
+    return complex if type(value) is Complex else type(value)
 
 
 def rebuild_tuple(kind: type, items: list[Any] | tuple[Any, ...]) -> tuple[Any, ...]:
@@ -245,6 +267,8 @@ def describe(value: Any) -> str:
             return _with_article(("float" if dtype.kind == "f" else "int") if weak else dtype.name)
         case Argument():
             return "a float" if value.is_float else "an int"
+        case Complex() | complex() | np.complexfloating():
+            return "a complex number"
         case Member() if value.kind is str:
             return "a string"
         case Record() | Member():

@@ -14,7 +14,7 @@ from typing import Any
 from cubenb.compiler.operations import HALF_PREFIX, OPERATIONS
 from cubenb.compiler.polyfills.halves import through_f32
 
-_MODULES = ("integers", "floats", "exponentials", "angles")
+_MODULES = ("integers", "floats", "exponentials", "angles", "gammas")
 
 
 def find(name: str) -> Callable[..., Any]:

@@ -72,7 +72,7 @@ def _exp_parts(high: Any, low: Any) -> Any:
     return keep(head + keep(tail + r * r * polynomial(r, _EXP))), count
 
 
-def _exp(x: Any, doublings: Any) -> Any:
+def precise_exp(x: Any, doublings: Any) -> Any:
     """`exp(x) * 2**doublings`."""
     p, n = _exp_parts(_held(x, _EXP_LIMIT[x.itemsize]), 0)
     return x if is_nan(x) else scale(keep(1 + p), n + doublings)
@@ -84,7 +84,7 @@ def _quick_exp(x: Any) -> Any:
 
 
 def exp(x: Any) -> Any:
-    return _exp(x, 0) if x.itemsize == 8 else x if is_nan(x) else _quick_exp(x)
+    return precise_exp(x, 0) if x.itemsize == 8 else x if is_nan(x) else _quick_exp(x)
 
 
 def exp2(x: Any) -> Any:
@@ -111,7 +111,7 @@ def sinh(x: Any) -> Any:
 
 
 def cosh(x: Any) -> Any:
-    half = _exp(abs(x), -1)
+    half = precise_exp(abs(x), -1)
     return half + quotient(0.25, half)
 
 

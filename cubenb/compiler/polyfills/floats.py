@@ -138,6 +138,20 @@ def cbrt(x: Any) -> Any:
     return times_sign(root * power_of_two(third, x), x) if is_finite(x) & (x != 0) else x
 
 
+def ldexp(x: Any, n: Any) -> Any:
+    form = FORMATS[x.itemsize]
+    fraction, octave = decompose(abs(x))
+    total = octave + min(max(i32(n), -4 * form.bias), 4 * form.bias)
+    result = scale(fraction, min(max(total, -form.bias - form.fraction - 3), form.bias + 3))
+    return times_sign(result, x) if is_finite(x) & (x != 0) else x
+
+
+def exponent(x: Any) -> Any:
+    """The `n` with `abs(x)` from `2**(n - 1)` up to `2**n`."""
+    fraction, octave = decompose(abs(x))
+    return octave + (fraction >= 1) if is_finite(x) & (x != 0) else 0
+
+
 def _exponent(bits: Any, form: Any) -> Any:
     """The biased exponent in the bits of a size. Subnormal numbers share the smallest."""
     return max(i32(bits >> form.fraction), 1)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from cubenb.compiler import ir
-from cubenb.compiler.function import field_names
+from cubenb.compiler.function import part_names
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Spec, TensorSpec
 from cubenb.compiler.wgsl.shader import Line
 from cubenb.errors import Span
@@ -198,7 +198,7 @@ def _leaves(name: str, spec: Spec) -> Iterator[tuple[str, Spec]]:
     if not isinstance(spec, GroupSpec):
         yield name, spec
         return
-    fields = field_names(spec.kind)
+    fields = part_names(spec.kind)
     for place, item in enumerate(spec.items):
         yield from _leaves(f"{name}.{fields[place]}" if fields else f"{name}[{place}]", item)
 

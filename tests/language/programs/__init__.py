@@ -5,6 +5,7 @@ returns a number or a tuple of them.
 """
 
 from tests.language.programs.collections import *
+from tests.language.programs.complexes import *
 from tests.language.programs.expressions import *
 from tests.language.programs.functions import *
 from tests.language.programs.loops import *

@@ -27,6 +27,22 @@ def generators(a, b, x):
 
 
 @program
+def unpacking_a_row(a, b, x):
+    first, second, third = x[b : b + 3]
+    (j, low), (k, high) = enumerate(value + a for value in x[b:][:2])
+    return first, second, third, j, low, k, high
+
+
+@program
+def first_items(a, b, x):
+    return (
+        next(k for k in range(100) if x[k] > b),
+        next((value for value in x[:b] if value < a), -9),
+        next((i * 10 + j for i in range(b) for j in range(i) if i + j == a), None) is None,
+    )
+
+
+@program
 def generators_are_lazy(a, b, x):
     cells, total = local_array(8, i32), 0
     later = (cells[k] + b for k in range(2))

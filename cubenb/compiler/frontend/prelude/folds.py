@@ -1,4 +1,4 @@
-"""Builtins that loop, written in the kernel language. Their operations are blamed on the caller's line."""
+"""The builtins that loop."""
 
 from __future__ import annotations
 

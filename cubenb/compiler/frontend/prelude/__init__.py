@@ -1,0 +1,1 @@
+"""Builtins that are written in the kernel language. Their operations are blamed on the caller's line."""
