@@ -55,6 +55,22 @@ def tally(total, a, b):
         total -= 1
     return total
 
+def size(a):
+    if a < 0:
+        a = 0 - a
+    return a
+
+def gap(a, b):
+    return a - b if a > b else b - a
+
+def lesser(a, b):
+    return a if a < b else b
+
+def not_lesser(a, b):
+    if a <= b:
+        return b
+    return a
+
 def passes(first, last):
     made = i32(0)
     while first < last and made < 5:
@@ -64,6 +80,7 @@ def passes(first, last):
 ANY_NUMBER = [
     *["(<T> if <bool> else <T>)", "(<T!> if <bool> else <T!>)", "min(<T>, <T>)", "max(<T>, <T>)"] * 2,
     *["(-<T>)", "abs(<T>)", "sign(<T>)", "clamp(<T>, <T>, <T>)", "T(<bool>)"],
+    *["size(<T>)", "lesser(<T>, <T>)", "not_lesser(<T>, <T>)"],
     *(f"T(<{kind}>)" for kind in NUMBERS),
 ]
 ANY_INTEGER = [
@@ -80,6 +97,7 @@ ANY_INTEGER = [
     *(f"T({name}(<T>))" for name in ("leading_zeros", "trailing_zeros", "bitwise_count", "reverse_bits")),
     *(f"T({narrow}(<T>))" for narrow in ("i8", "u8", "i16", "u16")),
     *["(~<T>)", "(~<T>)", "fmod(<T>, <T/>)", "branch(<bool>, <T>, <T>)", "count(<T>, <T>, <five>)"],
+    "gap(<T>, <T>)",
 ]
 ANY_FLOAT = ["floor(<T>)", "ceil(<T>)", "trunc(<T>)", "rint(<T>)", "(<T> * 2)", "maximum(<T>, <T>)"]
 FORMS = {kind: [form.replace("T", kind) for form in ANY_NUMBER + ANY_INTEGER] for kind in INTEGERS}

@@ -119,6 +119,9 @@ def test_conditions_on_nan(real):
         lambda a, b: a - b < 0,
         lambda a, b: a * a >= 0,
         lambda a, b: -1 < abs(a),
+        lambda a, b: -1 if a * b > -1 else a * b,
+        lambda a, b: max(a, b) + (a >= b),
+        lambda a, b: (a < 0) | (a > 0),
     )
     a, b = (grid.ravel() for grid in np.meshgrid(*[samples.constants(real)] * 2))
     got = computed(real, a, b, *functions)

@@ -92,6 +92,10 @@ WRAPPING = {
     "max": lambda a: max(a, -a),
     "select": lambda a: -a if a < 0 else a,
     "subtract": lambda a: 0 - a if a < 0 else a,
+    "product": lambda a: a * -1 if a < 0 else a,
+    "complement": lambda a: ~a + 1 if a < 0 else a,
+    "sign mask": lambda a: (a ^ (a >> 8 * a.itemsize - 1)) - (a >> 8 * a.itemsize - 1),
+    "distance": lambda a: 1 - (a + 1) if a + 1 < 1 else (a + 1) - 1,
     "square": lambda a: a * a,
 }
 

@@ -32,6 +32,12 @@ def opaque(x: Any) -> Any:
     return keep(x if x.itemsize > 2 else f32(x * type(x)(keep(f32(1)))))
 
 
+def distinct(x: Any, way: Any) -> Any:
+    """As `opaque`, but the driver can't tell that the results for different ways are equal."""
+    wide = x if x.itemsize > 2 else f32(x)
+    return native("bitcast<{T}>(bitcast<{U}>({0}) + {U}(u32({1}) * launch.zero))", wide, way)
+
+
 def isnan(x: Any) -> Any:
     return is_nan(x)
 

@@ -11,8 +11,8 @@ def _places(writer: ValueWriter, access: ir.Access) -> list[Code]:
     """Where each cell of an element is."""
     array, memory = access.array, writer.module.memories[access.array]
     index = [writer.use(value) for value in access.index]
-    for axis in writer.hidden.of(access):
-        index[axis] = writer.hide(index[axis], access.index[axis].dtype)
+    for axis in set(writer.hidden.of(access)):
+        index[axis] = writer.hide(index[axis], access.index[axis].dtype, 1)
     if array.offset is not None:
         place = writer.use(array.offset)
         for step, stride in zip(index, array.strides, strict=True):

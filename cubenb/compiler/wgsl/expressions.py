@@ -15,7 +15,7 @@ from cubenb.compiler.wgsl.guards.floats import has_exact_inverse
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.shader import Line
 from cubenb.compiler.wgsl.text import Code
-from cubenb.dtypes import DType
+from cubenb.dtypes import I32, DType
 from cubenb.errors import Span
 
 MAX_INLINE_CHARACTERS = 90
@@ -122,16 +122,19 @@ class ValueWriter:
         else:
             shape = _template(operation, operand, result.dtype)
         codes = [self.use(arg, place in shape.repeated) for place, arg in enumerate(args)]
-        hidden = self.hidden.of(statement)
-        codes = [self.hide(code, args[k].dtype) if k in hidden else code for k, code in enumerate(codes)]
-        code = text.render(shape, codes)
-        code = self.hide(code, result.dtype) if RESULT in hidden else code
+        if hidden := self.hidden.of(statement):
+            codes = [self.hide(code, args[k].dtype, hidden.count(k)) for k, code in enumerate(codes)]
+        code = self.hide(text.render(shape, codes), result.dtype, int(RESULT in hidden))
         self.define(result, Code(_CAST_LITERAL.sub(r"\1u", code.text), code.level), statement.span)
 
-    def hide(self, code: Code, dtype: DType) -> Code:
+    def hide(self, code: Code, dtype: DType, times: int) -> Code:
         """The same value, of which the driver knows nothing."""
-        if dtype.kind == "f":
-            name = self.module.polyfill("opaque", (dtype,), dtype)
-        else:
-            name = self.module.define(*integers.opaque(dtype))
-        return text.fill(name + "({0})", code)
+        if dtype.kind != "f":
+            for _ in range(times):
+                code = text.fill(self.module.define(*integers.opaque(dtype)) + "({0})", code)
+        elif times == 1:
+            code = text.fill(self.module.polyfill("opaque", (dtype,), dtype) + "({0})", code)
+        elif times:
+            name = self.module.polyfill("distinct", (dtype, I32), dtype)
+            code = text.fill(name + "({0}, {1})", code, str(times))
+        return code

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
 
 from cubenb.compiler import ir
-from cubenb.compiler.wgsl.guards.places import Places
+from cubenb.compiler.wgsl.guards.places import EXTREMES, Places
 
 _ASKS = {"less": -1, "greater_equal": -1, "equal": 0, "not_equal": 0, "greater": 1, "less_equal": 1}
 """Whether a comparison asks if its first operand is below, at or above the second."""
@@ -61,14 +62,23 @@ def three_way(statements: Sequence[ir.Statement]) -> Places:
 
 
 def forgotten_nan(statements: Sequence[ir.Statement]) -> Places:
-    """NVIDIA takes a computed float never to be NaN, and so `y == y` for true, or `y < z or y >= z`."""
+    """NVIDIA takes a computed float never to be NaN, and so `y == y` for true, or `y < z or y >= z`.
+
+    Each new question about a pair hides it in a new way, which is none of those of `floats.folded`.
+    """
     numbering = _Numbering()
-    asked: dict[frozenset[int], str] = {}
+    asked: dict[frozenset[int], list[Hashable]] = {}
+    comparisons = []
     for statement in statements:
         numbering.note(statement)
-        if isinstance(statement, ir.Compute) and (name := statement.operation.name) in _ASKS:
-            pair = frozenset(map(numbering.of, statement.args))
-            if statement.args[0].dtype.kind == "f" and (
-                len(pair) == 1 or asked.setdefault(pair, name) != name
-            ):
-                yield statement, int(type(statement.args[1]) is ir.Const)
+        if not isinstance(statement, ir.Compute) or statement.args[0].dtype.kind != "f":
+            continue
+        name, numbers = statement.operation.name, tuple(map(numbering.of, statement.args))
+        if name in _ASKS:
+            comparisons.append((statement, frozenset(numbers), (name, numbers)))
+        elif name in EXTREMES:
+            asked |= {frozenset(pair): [name] for pair in itertools.combinations(numbers, 2)}
+    for statement, pair, question in comparisons:
+        questions = asked.setdefault(pair, [None] * (len(pair) == 1))
+        questions += [question] * (question not in questions)
+        yield from [(statement, int(type(statement.args[1]) is ir.Const))] * (3 * questions.index(question))

@@ -51,7 +51,8 @@ def folded(statements: Sequence[ir.Statement]) -> Places:
         if isinstance(statement, ir.Compute) and statement.args[-1].dtype.kind == "f":
             place = watch.operand_to_hide(statement)
             if place is not None:
-                yield statement, place
+                # A comparison and the choice that it makes must not meet in one hidden value.
+                yield from [(statement, place)] * (2 if statement.result.dtype is BOOL else 1)
 
 
 class _Watch:

@@ -6,27 +6,30 @@ from collections.abc import Sequence
 
 from cubenb.compiler import ir
 from cubenb.compiler.operations import OPERATIONS
-from cubenb.compiler.wgsl.guards.places import RESULT, Places
+from cubenb.compiler.wgsl.guards.places import EXTREMES, RESULT, Places
 from cubenb.dtypes import DType
 
 _MAY_WRAP = (OPERATIONS["negative"], OPERATIONS["absolute"])
 """Range analysis gives them another form where they can't."""
-_EXTREMES = ("min", "max", "minimum", "maximum", "fmin", "fmax", "clamp")
 _HIDING = {
     32: """
     let zero = {T}(launch.zero);
     return (x ^ zero) | (zero + zero);
 """,
     64: """
-    let zero = vec2(launch.zero);
-    let halves = (vec2(u32(u64(x)), u32(u64(x) >> 32u)) ^ zero) | (zero + zero);
+    let zero = u64(launch.zero) * 0x100000001lu;
+    let whole = (u64(x) ^ zero) | (zero + zero);
+    let halves = vec2(u32(whole), u32(whole >> 32u)) ^ vec2(launch.zero);
     return {T}((u64(halves.y) << 32u) | u64(halves.x));
 """,
 }
 
 
 def opaque(dtype: DType) -> tuple[str, str]:
-    """The name and text of a function that hides an integer. With `^` alone, two calls would cancel."""
+    """The name and text of a function that hides an integer. With `^` alone, two calls would cancel.
+
+    A wide one is hidden whole, for what made it, and then in halves, for what takes its lowest bit.
+    """
     name = f"cb_opaque_{dtype}"
     return name, f"fn {name}(x: {dtype}) -> {dtype} {{{_HIDING[dtype.bits].format(T=dtype)}}}"
 
@@ -56,22 +59,36 @@ def wide(statements: Sequence[ir.Statement]) -> Places:
 
 
 def negations(statements: Sequence[ir.Statement]) -> Places:
-    """NVIDIA forgets that the least integer is its own negative, drops the minus in `min(min(a, -b), c)`,
-    and gets `abs` of a choice between -1, 0 and 1 wrong.
+    """NVIDIA forgets that the least integer is its own negative, however `abs` is spelled. It drops the minus
+    in `min(min(a, -b), c)`, and gets `abs` of a choice between -1, 0 and 1 wrong.
     """
     negated: set[ir.Value] = set()
+    inverted: set[ir.Value] = set()
     for statement in statements:
         if not isinstance(statement, ir.Compute) or not statement.result.dtype.is_integer:
             continue
         name, args = statement.operation.name, statement.args
         if name == "absolute":
             yield statement, 0
-        if statement.operation in _MAY_WRAP:
+        if statement.operation in _MAY_WRAP or _is_part_of_abs(name, args, inverted):
             yield statement, RESULT
-        elif name in _EXTREMES:
+        elif name in EXTREMES or name == "select":
             yield from ((statement, place) for place, arg in enumerate(args) if arg in negated)
         elif not _is_wide(statement.result) and _may_negate(name, args, negated):
             negated.add(statement.result)
+            if name == "invert":
+                inverted.add(statement.result)
+
+
+def _is_part_of_abs(name: str, args: Sequence[ir.Value], inverted: set[ir.Value]) -> bool:
+    """Whether it is `0 - a`, `a * -1`, `~a + 1` or the `a >> 31` that spreads a sign."""
+    constants = [arg.value if type(arg) is ir.Const else None for arg in args]
+    return (
+        (name == "subtract" and constants[0] == 0)
+        or (name == "multiply" and -1 in constants)
+        or (name == "add" and 1 in constants and not inverted.isdisjoint(args))
+        or (name == "right_shift" and constants[1] == 31 and args[0].dtype.kind == "i")
+    )
 
 
 def _may_negate(name: str, args: Sequence[ir.Value], negated: set[ir.Value]) -> bool:
@@ -79,6 +96,6 @@ def _may_negate(name: str, args: Sequence[ir.Value], negated: set[ir.Value]) -> 
     return (
         name in ("negative", "invert")
         or (name == "subtract" and type(args[1]) is not ir.Const)
-        or (name in ("multiply", "bitwise_xor") and any(type(a) is ir.Const and a.value == -1 for a in args))
+        or (name == "bitwise_xor" and any(type(a) is ir.Const and a.value == -1 for a in args))
         or (name in ("add", "subtract", "copy", "cast") and not negated.isdisjoint(args))
     )

@@ -7,9 +7,13 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from cubenb.compiler import ir
 
 RESULT = -1
+EXTREMES = ("min", "max", "minimum", "maximum", "fmin", "fmax", "clamp")
 Guarded = ir.Compute | ir.Access
 Places = Iterator[tuple[Guarded, int]]
-"""Statements, each with the place of an operand or of an index, or with `RESULT`."""
+"""Statements, each with the place of an operand or of an index, or with `RESULT`.
+
+A value that is hidden the same number of times in two places is still seen to be one value.
+"""
 Guard = Callable[[Sequence[ir.Statement]], Places]
 """It takes all the statements of a function, in order."""
 
@@ -19,13 +23,13 @@ class Hidden:
 
     def __init__(self, body: ir.Body, guards: Sequence[Guard]) -> None:
         statements = list(ir.walk(body))
-        self._places: dict[Hashable, set[int]] = {}
+        self._places: dict[Hashable, list[int]] = {}
         for guard in guards:
             for statement, place in guard(statements):
-                self._places.setdefault(_key(statement), set()).add(place)
+                self._places.setdefault(_key(statement), []).append(place)
 
-    def of(self, statement: Guarded) -> set[int]:
-        return self._places.get(_key(statement), set())
+    def of(self, statement: Guarded) -> list[int]:
+        return self._places.get(_key(statement), [])
 
 
 def _key(statement: Guarded) -> Hashable:
