@@ -71,6 +71,19 @@ def not_lesser(a, b):
         return b
     return a
 
+def held(x, low, high):
+    if x < low:
+        x = low
+    elif not x <= high:
+        x = high
+    return x
+
+def best(first, a, b):
+    for j in range(ABSOLUTE_POS % 3):
+        if (x := a if j else b) > first:
+            first = x
+    return first
+
 def passes(first, last):
     made = i32(0)
     while first < last and made < 5:
@@ -99,7 +112,8 @@ ANY_INTEGER = [
     *["(~<T>)", "(~<T>)", "fmod(<T>, <T/>)", "branch(<bool>, <T>, <T>)", "count(<T>, <T>, <five>)"],
     "gap(<T>, <T>)",
 ]
-ANY_FLOAT = ["floor(<T>)", "ceil(<T>)", "trunc(<T>)", "rint(<T>)", "(<T> * 2)", "maximum(<T>, <T>)"]
+ANY_FLOAT = ["held(<T>, <T>, <T>)", "best(<T>, <T>, <T>)", "(0 - <T>)"]
+ANY_FLOAT += ["floor(<T>)", "ceil(<T>)", "trunc(<T>)", "rint(<T>)", "(<T> * 2)", "maximum(<T>, <T>)"]
 FORMS = {kind: [form.replace("T", kind) for form in ANY_NUMBER + ANY_INTEGER] for kind in INTEGERS}
 FORMS["i32"] += ["mark(<five>, <i32>)", "i32(TABLE[<five>])", *(f"passes(<{k}>, <{k}>)" for k in INTEGERS)]
 FORMS["i32"] += [f"i32(order(<{k}>, <{k}>, -1, 0, 1))" for k in INTEGERS]

@@ -18,6 +18,26 @@ class Pair:
     def bump(self, by):
         self.first, self.second = self.second + by, self.first
         return self.first
+
+@dataclass(frozen=True)
+class Blank:
+    def weigh(self, by):
+        return by
+
+@dataclass(frozen=True)
+class Dot:
+    at: i32
+
+    def weigh(self, by):
+        return self.at * by
+
+@dataclass(frozen=True)
+class Span:
+    at: i32
+    to: u32
+
+    def weigh(self, by):
+        return self.at + i32(self.to) - by
 """
 NAMES = {
     "i32": ["a", "b", "c"],
@@ -44,10 +64,12 @@ cells = local_array(5, i32)
 items = [a, b, i32(3)]
 lanes = Vector[i32, 4](a, b, 1, 2)
 pair = Pair(a, b)
+shape = Blank()
 other = {other}"""
 RESULTS = [
     *"a, b, c, u, v, f * 4, g * 4, p, q, m, k, pair.first, other.second".split(", "),
     "cells[0] + cells[1] * 3 + cells[2] * 5 + cells[3] * 7 + cells[4]",
+    "shape.weigh(i32(3))",
     "w ^ (w >> 32)",
     "z ^ (z >> 32)",
     "items[0] - items[1] * 3 + items[2]",
@@ -57,6 +79,9 @@ COLUMNS = len(RESULTS) + 4
 
 
 class Author:
+    SHAPES = 0.3
+    """How often a `match` is on the object whose class varies."""
+
     def __init__(self, random):
         self.random = random
         self.helpers = []
@@ -203,6 +228,8 @@ class Author:
             "lanes[{lane}]",
             "pair.first",
             "other.second",
+            "shape.weigh({i32})",
+            "i32(shape == Dot({i32}))",
             "pair.bump({i32})",
         ]
         return self.expression(
@@ -323,6 +350,7 @@ class Author:
             ]
             forms += ["out[i, ({five}) % 4] += {i32}", "narrow[i, {lane}] = u8({i32})"]
             forms += ["items = [e + {weak} for e in items]", "nudge({i32})"]
+            forms += ["shape = Dot({i32})", "shape = Span({i32}, {u32}) if {bool} else Blank()"]
             forms += ["pair = Pair({i32}, {i32})", "other = pair", "pair, other = other, pair"] * self.rebinds
         return [self.expand(self.choose(*forms), self.random.randint(1, 3))]
 
@@ -364,6 +392,8 @@ class Author:
         subject = "{weak}"
         if self.chance(0.3):
             subject, patterns = "{weak} % 3, bool({bool})", ["0, _", "1, True", "_, False", "2, q"]
+        elif self.in_kernel and self.chance(self.SHAPES):
+            subject, patterns = "shape", ["Blank()", "Dot(b)", "Span(0, v)", "Span(at=c) if {bool}"]
         arms = self.random.sample(patterns, self.random.randint(1, len(patterns))) + ["_"] * self.chance(0.5)
         lines = [line for arm in arms for line in self.suite(self.expand(f"case {arm}:", 1), 0, in_loop)]
         return [self.expand(f"match {subject}:", 1), *indented(lines)]

@@ -14,6 +14,8 @@ from tests.fuzz.programs import COMPARISONS, Author, indented
 class Indexer(Author):
     """Writes kernels that are all index arithmetic, guards and reads, with no care for the bounds."""
 
+    SHAPES = 0
+
     def weak(self, depth):
         leaves = ["m", "k", "m", "k", "i", "n", "len(ints)", "UNIT_POS", *self.counters * 3, self.small]
         forms = ["({weak} + {small})", "({weak} + {small})", "({weak} + {weak})", "({weak} - {weak})"]

@@ -33,6 +33,18 @@ def order(a, b):
     return 0 if a == b else 1
 
 
+def best_of(best, x):
+    if x > best:
+        best = x
+    return best
+
+
+def twice_the_later(a, b):
+    if a <= b:
+        return 2 * b
+    return 2 * a
+
+
 def equals_itself(x):
     return 1 if x == x else 2
 
@@ -54,6 +66,8 @@ CASES = {
     ),
     "chosen cell": ("i4", [7, 1, 7, 1], [2, 2, 2, 0], chosen_cell, [0, 1, 3, 1]),
     "computed NaN": ("f4", [math.inf, 1], [0, 0], lambda a, b, s: equals_itself(a * b), [2, 1]),
+    "running maximum": ("f4", [math.nan, 1], [1, math.nan], lambda a, b, s: isnan(best_of(a, b)), [1, 0]),
+    "maximum by returns": ("f4", [math.nan, 1], [1, 2], lambda a, b, s: i32(twice_the_later(a, b)), [0, 4]),
     "computed infinity": ("f4", [1e30, 1], [1e30, 1], lambda a, b, s: isfinite(a * b), [0, 1]),
     "rounded infinity": ("f4", [math.inf, 1], [0, 0], lambda a, b, s: isinf(floor(a)), [1, 0]),
     "f16 overflow": ("i4", [3, 0], [0, 0], lambda a, b, s: i32(f16(i32(65535 if a else 1))), [2**31 - 1, 1]),

@@ -13,5 +13,6 @@ FOR_KERNELS: tuple[Guard, ...] = (
     floats.folded,
     floats.narrowed,
     comparisons.forgotten_nan,
+    comparisons.extremes,
     indices.chosen,
 )

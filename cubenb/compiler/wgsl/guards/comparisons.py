@@ -82,3 +82,25 @@ def forgotten_nan(statements: Sequence[ir.Statement]) -> Places:
         questions = asked.setdefault(pair, [None] * (len(pair) == 1))
         questions += [question] * (question not in questions)
         yield from [(statement, int(type(statement.args[1]) is ir.Const))] * (3 * questions.index(question))
+
+
+def extremes(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA takes `if x > best: best = x` for its own maximum, which treats NaN otherwise.
+
+    That needs both floats to be used elsewhere. `floats.folded` sees to what only a `select` uses.
+    """
+    numbering = _Numbering()
+    used: set[int] = set()
+    orderings = []
+    for statement in statements:
+        numbering.note(statement)
+        name = statement.operation.name if isinstance(statement, ir.Compute) else ""
+        if isinstance(statement, ir.Load) and statement.array.space == "local":
+            used.update(map(numbering.of, statement.results))
+        elif name not in _ASKS and name not in ("copy", "cast"):
+            used.update(map(numbering.of, statement.operands()[name == "select" :]))
+        elif isinstance(statement, ir.Compute) and _ASKS.get(name) and statement.args[0].dtype.kind == "f":
+            orderings.append(statement)
+    for statement in orderings:
+        if used.issuperset(map(numbering.of, (statement.result, *statement.args))):
+            yield from [(statement, int(type(statement.args[1]) is ir.Const))] * 2
