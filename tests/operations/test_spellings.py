@@ -1,6 +1,7 @@
 """The functions of `math` and NumPy that are made of rows, against the functions themselves."""
 
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -43,6 +44,8 @@ OF_INTEGERS = [
     lambda a, b: math.floor(a) + round(a),
     lambda a, b: math.lcm(a, b, 4) + np.lcm(a, b) + math.lcm(4, 6),
     lambda a, b: np.ldexp(1.5, b) + math.remainder(a, b) + np.isclose(a, 0),
+    lambda a, b: operator.iadd(a, b) + operator.ifloordiv(a, b) + operator.ixor(a, b) + operator.inv(b),
+    lambda a, b: operator.pos(a) + operator.abs(b) + operator.truth(a) + np.float_power(b, 2),
 ]
 
 

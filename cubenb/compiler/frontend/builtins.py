@@ -17,7 +17,16 @@ from cubenb.compiler.frontend.calls import construct
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements, in_python
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.names import look_outside
-from cubenb.compiler.frontend.objects import METHODS, bounded, get_attribute, make_list, operate, truth_of
+from cubenb.compiler.frontend.objects import (
+    DUNDERS,
+    METHODS,
+    bounded,
+    get_attribute,
+    make_list,
+    operate,
+    overload,
+    truth_of,
+)
 from cubenb.compiler.frontend.subscripts import assign_elements
 from cubenb.compiler.frontend.values import (
     Argument,
@@ -29,7 +38,9 @@ from cubenb.compiler.frontend.values import (
     Super,
     View,
     describe,
+    is_complex,
     is_comptime,
+    is_number,
     is_vector,
     kind_of,
 )
@@ -181,10 +192,34 @@ def _operator(name: str) -> Callable[..., Any]:
     return lambda ctx, a, b, /: operate(ctx, name, a, b)
 
 
+def _in_place(name: str) -> Callable[..., Any]:
+    """`operator.iadd` and the like. What can be changed in place has `+=`."""
+
+    def handler(ctx: Context, a: Any, b: Any, /) -> Any:
+        if not (is_number(a) or is_complex(a) or is_vector(a)):
+            raise ctx.error(f"this can't change {describe(a)} in place", "Write a statement, such as a += b.")
+        return operate(ctx, name, a, b)
+
+    return handler
+
+
+@implements(operator.pos, np.positive)
+def _positive(ctx: Context, value: Any, /) -> Any:
+    if bound := overload(ctx, "pos", value):
+        return bound()
+    return value if is_complex(value) else apply(ctx, "multiply", value, 1)
+
+
+for _name, _dunder in DUNDERS.items():
+    if hasattr(operator, f"__i{_dunder}__"):
+        FUNCTIONS[getattr(operator, f"__i{_dunder}__")] = _in_place(_name)
 for _name in ("append", "extend", "insert", "pop", "reverse", "clear"):
     _register_list_method(_name)
 FUNCTIONS.update({function: _operator(name) for name, function in COMPARISONS.items()})
 FUNCTIONS.update({operator.lshift: _operator("left_shift"), operator.rshift: _operator("right_shift")})
+FUNCTIONS[operator.inv] = FUNCTIONS[operator.invert] = lambda ctx, a, /: operate(ctx, "invert", a)
+FUNCTIONS[operator.abs] = lambda ctx, a, /: operate(ctx, "absolute", a)
+FUNCTIONS[operator.truth] = lambda ctx, a, /: truth_of(ctx, a)
 FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth_of(ctx, a))
 for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items():
     method((View,), _name, implements(_handler)(_handler))

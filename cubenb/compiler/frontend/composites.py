@@ -33,7 +33,7 @@ def _real(ctx: Context, value: Any) -> Any:
     )
 
 
-@implements(math.pow)
+@implements(math.pow, np.float_power)
 def _real_power(ctx: Context, x: Any, y: Any, /) -> Any:
     return apply(ctx, "power", _real(ctx, x), y)
 
@@ -52,7 +52,7 @@ def _reciprocal(ctx: Context, x: Any, /) -> Any:
     return apply(ctx, "reciprocal", x)
 
 
-@implements(math.modf)
+@implements(math.modf, np.modf)
 def _modf(ctx: Context, x: Any, /) -> tuple[Any, Any]:
     x = _real(ctx, x)
     fraction = select(ctx, apply(ctx, "isinf", x), 0, apply(ctx, "fmod", x, 1))

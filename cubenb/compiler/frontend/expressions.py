@@ -6,7 +6,7 @@ import ast
 import dataclasses
 from collections.abc import Callable
 from functools import partial
-from operator import contains
+from operator import contains, pos
 from typing import Any
 
 from cubenb import vocabulary
@@ -48,7 +48,6 @@ from cubenb.compiler.frontend.values import (
     Stream,
     Variant,
     View,
-    is_complex,
     is_comptime,
     is_number,
 )
@@ -147,8 +146,7 @@ def _unary(ctx: Context, node: ast.UnaryOp) -> Any:
         return apply(ctx, "invert", condition(ctx, node.operand))
     value = ctx.evaluate(node.operand)
     if isinstance(node.op, ast.UAdd):
-        bound = overload(ctx, "pos", value)
-        return bound() if bound else value if is_complex(value) else apply(ctx, "multiply", value, 1)
+        return call(ctx, pos, [value])
     return operate(ctx, OPERATORS[type(node.op)], value)
 
 
