@@ -94,3 +94,22 @@ def test_arguments_that_overlap_share_memory(client):
 
     for data in (np.arange(4, dtype=i32), cb.tensor([0, 1, 2, 3])):
         assert launched(kernel, data, data[1:]) == [17]
+
+
+@cube
+def count_up(out):
+    counts = shared_array(CUBE_DIM, i32)
+    counts[UNIT_POS] = 0
+    for turn in range(1, len(out) % 2 + 3):
+        sync_cube()
+        while counts[UNIT_POS] < 5 * turn:
+            counts[UNIT_POS] += 1
+    while out[ABSOLUTE_POS] != counts[UNIT_POS]:
+        out[ABSOLUTE_POS] += 1
+
+
+@pytest.mark.parametrize("cube_dim", [1, 10, (3, 3), (2, 2, 2)], ids=str)
+def test_a_loop_that_a_store_ends_in_a_cube_of_any_width(client, cube_dim):
+    out = np.zeros(2 * np.prod(cube_dim), "i4")
+    count_up[2, cube_dim](out)
+    assert (out == 10).all()

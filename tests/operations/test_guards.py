@@ -45,6 +45,15 @@ def twice_the_later(a, b):
     return 2 * a
 
 
+def flipped(a, b, s):
+    x = i32(2**31 - 1)
+    if a > 2:
+        for _ in range(ABSOLUTE_POS % 2):
+            x ^= -1
+        return x
+    return -1
+
+
 def equals_itself(x):
     return 1 if x == x else 2
 
@@ -68,8 +77,11 @@ CASES = {
     "computed NaN": ("f4", [math.inf, 1], [0, 0], lambda a, b, s: equals_itself(a * b), [2, 1]),
     "running maximum": ("f4", [math.nan, 1], [1, math.nan], lambda a, b, s: isnan(best_of(a, b)), [1, 0]),
     "maximum by returns": ("f4", [math.nan, 1], [1, 2], lambda a, b, s: i32(twice_the_later(a, b)), [0, 4]),
+    "maximum with NaN": ("f4", [1], [1], lambda a, b, s: i32(twice_the_later(f32(math.nan), a)), [0]),
+    "flipped extreme": ("i4", [9, 9, 1], [0, 0, 0], flipped, [2**31 - 1, -(2**31), -1]),
     "computed infinity": ("f4", [1e30, 1], [1e30, 1], lambda a, b, s: isfinite(a * b), [0, 1]),
     "rounded infinity": ("f4", [math.inf, 1], [0, 0], lambda a, b, s: isinf(floor(a)), [1, 0]),
+    "wide infinity": ("f8", [-math.inf, 1], [0, 0], lambda a, b, s: isfinite(ceil(a)), [0, 1]),
     "f16 overflow": ("i4", [3, 0], [0, 0], lambda a, b, s: i32(f16(i32(65535 if a else 1))), [2**31 - 1, 1]),
     "rounding to f16": ("f4", [2049, 3], [0, 0], lambda a, b, s: i32(f32(f16(a))), [2048, 3]),
 }  # fmt: skip
@@ -79,7 +91,7 @@ CASES = {
 @pytest.mark.parametrize(("dtype", "a", "b", "function", "wanted"), CASES.values(), ids=CASES)
 def test_a_known_rewrite(client, dtype, a, b, function, wanted, divides):
     """The division makes NVIDIA's driver take its other compiler."""
-    require(client, dtypes.I64, dtypes.F16)
+    require(client, dtypes.I64, dtypes.F16, dtypes.F64)
     out, spare = np.zeros(len(a), "i8"), np.ones(len(a), "i8")
     a, b = np.array(a, dtype), np.array(b, dtype)
     apply_one[1, len(a)](function, a, b, a.dtype.type(5), out, spare, divides)

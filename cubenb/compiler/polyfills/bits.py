@@ -32,7 +32,8 @@ def bits_of(x: Any) -> Any:
 
 def _hidden_bits(x: Any) -> Any:
     """NVIDIA recognizes a test of bits that it can see into, and takes no result to be infinite."""
-    return native("{0} | {T}(launch.zero)", bits_of(x))
+    zero = "launch.zero" if x.itemsize == 4 else "(u64(launch.zero) << 32u)"
+    return native("{0} | " + zero, bits_of(x))
 
 
 def size_bits(x: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 
 from cubenb.compiler import ir
@@ -11,7 +10,7 @@ from cubenb.compiler.wgsl.clearing import clear_shared
 from cubenb.compiler.wgsl.guards import FOR_KERNELS
 from cubenb.compiler.wgsl.module import Module
 from cubenb.compiler.wgsl.names import Namer
-from cubenb.compiler.wgsl.positions import builtins_for, position_lines
+from cubenb.compiler.wgsl.positions import builtins_for, cube_and_positions
 from cubenb.compiler.wgsl.shader import Line, Member, Shader
 from cubenb.compiler.wgsl.statements import FunctionWriter
 from cubenb.dtypes import BOOL, F16, I32, U32
@@ -35,8 +34,10 @@ def write_kernel(program: ir.Program, folded: bool) -> Shader:
     writer = FunctionWriter(module)
     clear_shared(writer, program)
     writer.write(program.main, FOR_KERNELS)
-    _finish(writer, program)
-    positions = position_lines(module, program, folded)
+    texts = [line.text for line in writer.lines] + list(module.support.values())
+    may_be_cut = target.cuts_loops and any("for (" in text or "loop {" in text for text in texts)
+    _finish(writer, program, may_be_cut)
+    size, positions = cube_and_positions(module, program, folded, may_be_cut)
 
     count, support = len(program.io), "\n\n".join(module.support.values())
     if "cb_report" in support:
@@ -55,8 +56,6 @@ def write_kernel(program: ir.Program, folded: bool) -> Shader:
         f"{space} launch: Launch;",
     ]
     builtins = builtins_for(positions)
-    cube_dim = program.signature.cube_dim
-    size = [math.prod(cube_dim)] if "planes" in program.features or cube_dim[1:] == (1, 1) else cube_dim
     opening = [
         f"@compute @workgroup_size({', '.join(map(str, size))})",
         f"fn {entry_point}(",
@@ -121,10 +120,9 @@ def _memories(module: Module, program: ir.Program) -> list[Line]:
     return lines
 
 
-def _finish(writer: FunctionWriter, program: ir.Program) -> None:
+def _finish(writer: FunctionWriter, program: ir.Program, may_be_cut: bool) -> None:
     module = writer.module
-    texts = [line.text for line in writer.lines] + list(module.support.values())
-    if program.signature.target.cuts_loops and any("for (" in text or "loop {" in text for text in texts):
+    if may_be_cut:
         loop = next(
             (statement for statement in ir.walk(program.main.body) if isinstance(statement, ir.Loop)),
             program.main,

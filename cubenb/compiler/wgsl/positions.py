@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from cubenb.compiler import ir
@@ -23,14 +24,33 @@ def builtins_for(lines: list[str]) -> list[str]:
     return [text for name, text in _BUILTINS.items() if name in used]
 
 
-def position_lines(module: Module, program: ir.Program, folded: bool) -> list[str]:
-    """The `let` for each position that the kernel uses. Cubes with planes are flat, as wgpu requires."""
+def cube_and_positions(
+    module: Module, program: ir.Program, folded: bool, may_be_cut: bool
+) -> tuple[tuple[int, ...], list[str]]:
+    """The workgroup's size and the kernel's first lines. Cubes with planes are flat, as wgpu requires.
+
+    The driver that cuts loops also runs them for the lanes past a row's end, where no store could end them.
+    Those lanes leave at once, for which they need an index: in a cube of one unit, they all get 0.
+    """
+    dims = program.signature.cube_dim
+    units = math.prod(dims)
+    if may_be_cut and dims[0] % program.signature.target.plane_size_max:
+        leave = f"if (cb_index | launch.zero) >= {units}u {{ return; }}"
+        return (max(units, 2),), [leave, *_position_lines(module, program, folded, is_flat=True)]
+    is_flat = "planes" in program.features
+    return (units,) if is_flat or dims[1:] == (1, 1) else dims, _position_lines(
+        module, program, folded, is_flat
+    )
+
+
+def _position_lines(module: Module, program: ir.Program, folded: bool, is_flat: bool) -> list[str]:
+    """The `let` for each position that the kernel uses."""
     dims = dict(zip("XYZ", program.signature.cube_dim, strict=True))
     forms = {"UNIT_POS": "i32(cb_index)"}
     below = 1
     for axis, dim in dims.items():
         flat = f"i32(cb_index / {below}u % {dim}u)"
-        forms[f"UNIT_POS_{axis}"] = flat if "planes" in program.features else f"i32(cb_unit.{axis.lower()})"
+        forms[f"UNIT_POS_{axis}"] = flat if is_flat else f"i32(cb_unit.{axis.lower()})"
         forms[f"CUBE_POS_{axis}"] = "0" if folded else f"i32(cb_cube.{axis.lower()})"
         forms[f"CUBE_COUNT_{axis}"] = "1" if folded else f"i32(cb_count.{axis.lower()})"
         forms[f"ABSOLUTE_POS_{axis}"] = f"CUBE_POS_{axis}" + f" * {dim} + UNIT_POS_{axis}" * (dim > 1)

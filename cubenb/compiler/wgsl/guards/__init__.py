@@ -10,6 +10,7 @@ __all__ = ["FOR_INTEGERS", "FOR_KERNELS", "RESULT", "Guard", "Hidden"]
 FOR_INTEGERS: tuple[Guard, ...] = (integers.wide, integers.negations, comparisons.three_way)
 FOR_KERNELS: tuple[Guard, ...] = (
     *FOR_INTEGERS,
+    integers.flips,
     floats.folded,
     floats.narrowed,
     comparisons.forgotten_nan,

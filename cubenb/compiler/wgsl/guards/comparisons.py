@@ -15,12 +15,13 @@ _NEAR = range(-2, 3)
 
 
 class _Numbering:
-    """One number for the values that a driver might find equal. Constants are not numbered."""
+    """One number for the values that a driver might find equal."""
 
     def __init__(self) -> None:
         self._numbers: dict[Hashable, int] = {}
 
     def of(self, key: Hashable) -> int:
+        key = repr(key.value) if type(key) is ir.Const else key  # As text, NaN equals itself.
         return self._numbers.setdefault(key, len(self._numbers))
 
     def note(self, statement: ir.Statement) -> None:

@@ -41,21 +41,42 @@ def _is_wide(value: ir.Value) -> bool:
 def wide(statements: Sequence[ir.Statement]) -> Places:
     """Drivers do 64-bit arithmetic in 32 bits where they think that it fits, and get it wrong in many ways:
     `i64(n) << 31` changes sign, and `u32(u64(x))` saturates. So they see where no such operand came from.
+
+    The steps of a hash are spared: sums, products and `^` of hidden values say nothing of their size.
     """
-    hidden: set[ir.Value] = set()
+    mixed: set[ir.Value] = set()
+    shifted: set[ir.Value] = set()
     for statement in statements:
-        if not isinstance(statement, ir.Compute):
+        if not isinstance(statement, ir.Compute) or not any(map(_is_wide, statement.args)):
             continue
-        if statement.operation.name == "copy":
-            if statement.args[0] in hidden:
-                hidden.add(statement.result)
+        name, args, result = statement.operation.name, statement.args, statement.result
+        varying = [arg for arg in args if type(arg) is not ir.Const and _is_wide(arg)]
+        if name == "copy":
+            for kind in (mixed, shifted):
+                kind.update([result] * (args[0] in kind))
             continue
-        for place, arg in enumerate(statement.args):
-            if _is_wide(arg) and type(arg) is not ir.Const and arg not in hidden:
+        spared: tuple[set[ir.Value], ...] = (mixed,)
+        if name in ("add", "subtract", "bitwise_xor") and not shifted.issuperset(varying):
+            spared = mixed, shifted
+            mixed.add(result)
+        elif name == "multiply" and all(arg.value % 2 for arg in args if type(arg) is ir.Const):
+            mixed.add(result)
+        elif name.endswith("_shift") and type(args[1]) is ir.Const:
+            shifted.add(result)
+        else:
+            spared = (mixed, shifted) if name == "bitwise_or" else ()
+        for place, arg in enumerate(args):
+            if arg in varying and not any(arg in kind for kind in spared):
                 yield statement, place
-        if _is_wide(statement.result):
-            hidden.add(statement.result)
-            yield statement, RESULT
+
+
+def flips(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA takes a variable that starts as the greatest i32 to stay so, in a loop that flips its bits."""
+    for statement in statements:
+        if isinstance(statement, ir.Compute) and statement.operation.name in ("invert", "bitwise_xor"):
+            for place, arg in enumerate(statement.args):
+                if type(arg) is ir.Var and arg.dtype.is_integer and not _is_wide(arg):
+                    yield statement, place
 
 
 def negations(statements: Sequence[ir.Statement]) -> Places:
