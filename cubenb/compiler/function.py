@@ -14,7 +14,7 @@ import numpy as np
 from cubenb import vocabulary
 from cubenb.compiler.signature import GroupSpec, ScalarSpec, Spec, TensorSpec
 from cubenb.compiler.source import Definition, SourceFile, source_of
-from cubenb.dtypes import BOOL, BY_NUMPY, F32, I32, DType
+from cubenb.dtypes import BOOL, BY_NUMPY, F32, F64, I32, DType
 from cubenb.errors import SourceError
 from cubenb.vocabulary.types import Comptime, ComptimeType, TensorType, VectorType
 
@@ -165,9 +165,18 @@ def element_type(annotation: Any) -> tuple[DType, int | None] | None:
     return (dtype, width) if isinstance(dtype, DType) else None
 
 
+def complex_part(annotation: Any) -> Any:
+    """The type of each part, if an annotation is a complex type."""
+    if annotation is np.complex64 or annotation is np.complex128:
+        return F32 if annotation is np.complex64 else F64
+    return float if annotation is complex else None
+
+
 def _spec_for(annotation: Any, buffer: int) -> Spec | None:
     if annotation is int or annotation is float:
         return ScalarSpec(I32 if annotation is int else F32, weak=True)
+    if part := complex_part(annotation):
+        return GroupSpec(complex, (ScalarSpec(F32, weak=True) if part is float else ScalarSpec(part),) * 2)
     if isinstance(annotation, TensorType):
         element = element_type(annotation.dtype)
         return element and TensorSpec(element[0], annotation.ndim, buffer, width=element[1])

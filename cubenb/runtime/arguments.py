@@ -15,7 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cubenb import vocabulary
-from cubenb.compiler.function import cell_builtins, element_type, field_names, part_names, resolve_annotation
+from cubenb.compiler.function import (
+    cell_builtins,
+    complex_part,
+    element_type,
+    field_names,
+    part_names,
+    resolve_annotation,
+)
 from cubenb.compiler.signature import ComptimeSpec, GroupSpec, ScalarSpec, Spec, TensorSpec
 from cubenb.dtypes import BOOL, BY_NUMPY, F32, I32, DType
 from cubenb.runtime import hostdata
@@ -133,8 +140,8 @@ class Arguments:
             return self._tensor(name, annotation, value)
         if isinstance(annotation, DType) or annotation is int or annotation is float:
             return self._number(name, annotation, value)
-        if annotation is complex or annotation is np.complex64 or annotation is np.complex128:
-            return self._complex(name, annotation, value)
+        if part := complex_part(annotation):
+            return self._complex(name, part, value)
         if isinstance(annotation, VectorType) or annotation is Vector:
             return self._vector(name, annotation, value)
         if isinstance(annotation, SequenceType) or annotation is vocabulary.Sequence:
@@ -151,7 +158,7 @@ class Arguments:
         if value is None or isinstance(value, enum.Enum | str | np.dtype | type | VectorType):
             return _comptime(name, value)
         if isinstance(value, complex | np.complex64):
-            return self._complex(name, type(value) if isinstance(value, np.generic) else complex, value)
+            return self._complex(name, complex_part(type(value)) or float, value)
         if isinstance(value, np.generic):
             return self._number(name, BY_NUMPY[hostdata.checked_dtype(value.dtype, name)], value)
         if isinstance(value, int | float):
@@ -206,10 +213,9 @@ class Arguments:
         self.leaves.append(Leaf(name, value if weak else fitted(name, value, dtype)))
         return ScalarSpec(dtype, weak)
 
-    def _complex(self, name: str, kind: Any, value: Any) -> GroupSpec:
+    def _complex(self, name: str, part: Any, value: Any) -> GroupSpec:
         if not isinstance(value, int | float | complex | np.number):
             raise TypeError(f"{name} takes one complex number, not {_described(value)}")
-        part = float if kind is complex else BY_NUMPY[np.finfo(kind).dtype]
         return GroupSpec(
             complex, tuple(self._number(f"{name}.{n}", part, getattr(value, n)) for n in part_names(complex))
         )

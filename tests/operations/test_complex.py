@@ -83,3 +83,11 @@ def test_a_new_argument_needs_no_new_shader(client, kind, capsys):
 def test_a_complex_array_is_refused_with_the_way_round(client):
     with pytest.raises(TypeError, match=r"z\[\.\.\., None\]\.view\(np\.float32\)"):
         cb.tensor(np.zeros(3, "c8"))
+
+
+def test_a_fully_annotated_kernel_is_checked_when_it_is_defined():
+    with pytest.raises(cb.SourceError, match="a real number is needed"):
+
+        @cube
+        def kernel(c: complex, d: np.complex64, out: Tensor[f32]):
+            out[0] = c * d

@@ -34,6 +34,7 @@ OF_FLOATS = [
     lambda a, b: math.gamma(b / 4) + math.lgamma(a),
     lambda a, b: math.frexp(a)[0] + math.ldexp(b, math.frexp(a)[1] + 3),
     lambda a, b: math.isclose(a, a * 1.01, rel_tol=0.02) + 2 * math.isclose(a, b, abs_tol=0.5),
+    lambda a, b: math.ldexp(1.0, 200) / 2.0**199 + math.frexp(1e300)[1] + math.remainder(1e22, 7),
     lambda a, b: a.real + a.imag + b.conjugate() + np.real(b) + a.view(np.int32) % 7,
 ]
 OF_INTEGERS = [

@@ -20,9 +20,7 @@ from cubenb.compiler.frontend.maths import as_bool, as_float, holds_floats, is_p
 from cubenb.compiler.frontend.numbers import cast, common_type, compute, lower, type_of, wrap
 from cubenb.compiler.frontend.objects import as_numeric, operate
 from cubenb.compiler.frontend.prelude import reals
-from cubenb.compiler.frontend.values import (
-    is_complex,
-)
+from cubenb.compiler.frontend.values import is_complex
 from cubenb.dtypes import I32
 
 
@@ -61,15 +59,11 @@ def _modf(ctx: Context, x: Any, /) -> tuple[Any, Any]:
 
 @implements(math.gcd)
 def _gcd(ctx: Context, *integers: Any) -> Any:
-    if all(map(is_python_value, integers)):
-        return in_python(ctx, math.gcd, *integers)
     return functools.reduce(partial(apply, ctx, "gcd"), integers[1:] or [0], integers[0])
 
 
 @implements(math.isqrt)
 def _isqrt(ctx: Context, n: Any, /) -> Any:
-    if is_python_value(n):
-        return in_python(ctx, math.isqrt, n)
     type_of(ctx, n)
     is_natural = apply(ctx, "greater_equal", n, 0)
     ctx.check(is_natural, "assertion", "isqrt() was given a negative number", "Test the number first.")
@@ -158,8 +152,6 @@ def _close_in_numpy(
 
 @implements(math.lcm, np.lcm)
 def _lcm(ctx: Context, *integers: Any) -> Any:
-    if all(map(is_python_value, integers)):
-        return in_python(ctx, math.lcm, *integers)
     return functools.reduce(partial(_written_out, ctx, reals.least_multiple), integers, 1)
 
 
@@ -187,3 +179,19 @@ def _ldexp(ctx: Context, x: Any, n: Any, /) -> Any:
 def _frexp(ctx: Context, x: Any, /) -> tuple[Any, Any]:
     exponent = apply(ctx, "exponent", x := _real(ctx, x))
     return _ldexp(ctx, x, apply(ctx, "negative", exponent)), exponent
+
+
+def _exact_on_constants(function: Any) -> None:
+    """Leave a function to Python where it gets only Python's own values, which then stay weak and exact."""
+    at_run_time = FUNCTIONS[function]
+
+    @implements(function)
+    @functools.wraps(at_run_time)
+    def handler(ctx: Context, *args: Any) -> Any:
+        if all(map(is_python_value, args)):
+            return in_python(ctx, function, *args)
+        return at_run_time(ctx, *args)
+
+
+for _name in ("gcd", "lcm", "isqrt", "dist", "frexp", "ldexp", "nextafter", "remainder"):
+    _exact_on_constants(getattr(math, _name))

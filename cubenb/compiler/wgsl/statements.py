@@ -93,9 +93,9 @@ class FunctionWriter(ValueWriter):
         if var in self.shares:
             self.names[var] = self.names[self.shares[var]]
         else:
-            self.bind(
-                var, self.use(statement.value) if statement.value else zero(var.dtype), statement.span, "var"
-            )
+            value = statement.value
+            span = self.waiting[value][1] if value and value in self.waiting else statement.span
+            self.bind(var, self.use(value) if value else zero(var.dtype), span, "var")
 
     def _assign(self, statement: ir.Assign) -> None:
         spans = [self.waiting.get(value, (None, statement.span))[1] for value in statement.values]
