@@ -18,13 +18,7 @@ from cubenb.compiler.frontend.complexes import on_complex
 from cubenb.compiler.frontend.context import FUNCTIONS, Context, implements
 from cubenb.compiler.frontend.numbers import cast, compute, lower, type_of, wrap
 from cubenb.compiler.frontend.objects import as_numeric, operate, sequence, truth_of
-from cubenb.compiler.frontend.values import (
-    Argument,
-    Dynamic,
-    describe,
-    is_complex,
-    is_comptime,
-)
+from cubenb.compiler.frontend.values import Argument, Dynamic, describe, is_complex, is_comptime
 from cubenb.compiler.function import element_type
 from cubenb.compiler.operations import BY_FUNCTION, Operation, native
 from cubenb.dtypes import ALL, BOOL, F16, I16, I32, U16, DType

@@ -17,12 +17,7 @@ from cubenb.compiler.frontend.context import Context, implements
 from cubenb.compiler.frontend.iteration import unrolled
 from cubenb.compiler.frontend.numbers import cast
 from cubenb.compiler.frontend.objects import as_numeric
-from cubenb.compiler.frontend.values import (
-    Record,
-    View,
-    is_number,
-    is_vector,
-)
+from cubenb.compiler.frontend.values import Record, View, is_number, is_vector
 from cubenb.compiler.function import element_type
 from cubenb.vocabulary.types import Vector, VectorType
 

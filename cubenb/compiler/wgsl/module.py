@@ -56,8 +56,8 @@ def _polyfill(name: str, operands: tuple[DType, ...], result: DType) -> dict[str
     module = Module(None)
     writer = FunctionWriter(module)
     declared = ", ".join(f"{writer.declare_name(value)}: {value.dtype}" for value in parameters)
-    # Those for floats choose for themselves what the driver may see.
-    writer.write(block, FOR_INTEGERS if operands[0].is_integer else ())
+    # Those for floats choose for themselves what the driver may see, and it should see a loop's step.
+    writer.write(block, FOR_INTEGERS if operands[0].is_integer and name != "range_length" else ())
     types = dict.fromkeys([*operands, result] if name == "to_integer" else operands)
     title = f"cb_{name}_" + "_".join(map(str, types))
     body = "".join(line.text + "\n" for line in writer.lines)
