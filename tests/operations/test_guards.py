@@ -81,6 +81,8 @@ CASES = {
     "flipped extreme": ("i4", [9, 9, 1], [0, 0, 0], flipped, [2**31 - 1, -(2**31), -1]),
     "computed infinity": ("f4", [1e30, 1], [1e30, 1], lambda a, b, s: isfinite(a * b), [0, 1]),
     "rounded infinity": ("f4", [math.inf, 1], [0, 0], lambda a, b, s: isinf(floor(a)), [1, 0]),
+    "minimum of a size": ("f8", [math.nan, 1], [0, 0], lambda a, b, s: isnan(min(abs(a), -1e30)), [1, 0]),
+    "one helper twice": ("f2", [math.nan, 1], [2, 2], lambda a, b, s: best_of(a, b) != best_of(a, b), [1, 0]),
     "wide infinity": ("f8", [-math.inf, 1], [0, 0], lambda a, b, s: isfinite(ceil(a)), [0, 1]),
     "f16 overflow": ("i4", [3, 0], [0, 0], lambda a, b, s: i32(f16(i32(65535 if a else 1))), [2**31 - 1, 1]),
     "rounding to f16": ("f4", [2049, 3], [0, 0], lambda a, b, s: i32(f32(f16(a))), [2048, 3]),
@@ -96,6 +98,25 @@ def test_a_known_rewrite(client, dtype, a, b, function, wanted, divides):
     a, b = np.array(a, dtype), np.array(b, dtype)
     apply_one[1, len(a)](function, a, b, a.dtype.type(5), out, spare, divides)
     assert out.tolist() == wanted
+
+
+@cube
+def shifted_sums(a, b, s, t, out):
+    i = ABSOLUTE_POS
+    out[i], out[2 + i] = a[i], b[i]
+    total, step = a[i], t >> 24
+    for _ in range(3):
+        total += step
+    first, made = t, 0
+    while first < s - max(2, s) and made < 5:
+        first, made = first + 1, made + 1
+    out[4 + i], out[6 + i] = total, made
+
+
+def test_every_pass_adds_its_shifted_step(client):
+    a, out = np.array([1000, 7], "u4"), np.zeros(8, "u4")
+    shifted_sums[1, 2](a, a.astype("i4"), u32(1), u32(60 << 24), out)
+    assert out.tolist() == [1000, 7, 1000, 7, 1180, 187, 5, 5]
 
 
 @cube

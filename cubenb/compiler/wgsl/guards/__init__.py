@@ -11,6 +11,7 @@ FOR_INTEGERS: tuple[Guard, ...] = (integers.wide, integers.negations, comparison
 FOR_KERNELS: tuple[Guard, ...] = (
     *FOR_INTEGERS,
     integers.flips,
+    integers.shifted_steps,
     floats.folded,
     floats.narrowed,
     comparisons.forgotten_nan,

@@ -22,6 +22,8 @@ class _Numbering:
 
     def of(self, key: Hashable) -> int:
         key = repr(key.value) if type(key) is ir.Const else key  # As text, NaN equals itself.
+        if type(key) is ir.Var and key.dtype.kind == "f":
+            key = ir.Var, key.name  # Two calls of one helper may give one value.
         return self._numbers.setdefault(key, len(self._numbers))
 
     def note(self, statement: ir.Statement) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from cubenb.compiler import ir
-from cubenb.compiler.wgsl.guards.places import RESULT, Places
+from cubenb.compiler.wgsl.guards.places import EXTREMES, RESULT, Places
 from cubenb.dtypes import BOOL, F16, F32, F64
 
 MAX_TERMS = 8
@@ -70,6 +70,8 @@ class _Watch:
             bound, other = args[lower], args[1 - lower]
             if type(bound) is ir.Const and other in self._computed:
                 return lower if bound.value < 0 or (bound.value == 0 and name.endswith("equal")) else None
+        elif name in EXTREMES and not self._computed.isdisjoint(args):
+            return next((k for k, arg in enumerate(args) if type(arg) is ir.Const and arg.value < 0), None)
         elif name == "copy":
             self._sums[statement.result] = self._terms(args[0])
         elif name == "select" and args[0] in self._orderings:

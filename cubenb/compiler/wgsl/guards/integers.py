@@ -79,6 +79,18 @@ def flips(statements: Sequence[ir.Statement]) -> Places:
                     yield statement, place
 
 
+def shifted_steps(statements: Sequence[ir.Statement]) -> Places:
+    """NVIDIA can lose one of the sums in an unrolled `total += x >> 24`."""
+    shifts: dict[ir.Value, ir.Compute] = {}
+    for statement in statements:
+        if not isinstance(statement, ir.Compute) or _is_wide(statement.result):
+            continue
+        if statement.operation.name == "right_shift":
+            shifts[statement.result] = statement
+        elif statement.operation.name in ("add", "subtract") and ir.Var in map(type, statement.args):
+            yield from ((shifts[arg], RESULT) for arg in statement.args if arg in shifts)
+
+
 def negations(statements: Sequence[ir.Statement]) -> Places:
     """NVIDIA forgets that the least integer is its own negative, however `abs` is spelled. It drops the minus
     in `min(min(a, -b), c)`, and gets `abs` of a choice between -1, 0 and 1 wrong.
