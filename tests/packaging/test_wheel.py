@@ -94,6 +94,9 @@ def test_the_first_lesson_runs_in_a_real_kernel(driver, site, away, monkeypatch,
         "print(cb.__file__, cb.client().info.kind == 'simulator', out.read()[-1], result.kind)"
     )
     lesson.cells.append(nbformat.v4.new_code_cell(last))
-    NotebookClient(lesson).execute()
+    client = NotebookClient(lesson)
+    # nbclient's stand-in for an Output widget writes to the socket that it waits on, and can miss the reply.
+    client.widget_registry.clear()
+    client.execute()
     printed = "".join(output.text for output in lesson.cells[-1].outputs)
     assert printed == f"{site}/cubenb/__init__.py {not driver} 212.0 passed\n"

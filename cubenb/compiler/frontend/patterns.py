@@ -64,27 +64,31 @@ def _arm(ctx: Context, case: ast.match_case, pattern: ast.pattern, subject: Any)
     return test, body
 
 
-def _candidates(ctx: Context, pattern: Any, subject: Variant) -> tuple[Any, ...]:
+def _candidates(ctx: Context, pattern: ast.pattern, subject: Variant) -> tuple[Any, ...]:
     """The options whose class a pattern can match."""
-    inner: Any = pattern.pattern if isinstance(pattern, ast.MatchAs) else pattern
-    kind = tuple if isinstance(inner, ast.MatchSequence) else ctx.evaluate(inner.cls)
-    return tuple(option for option in subject.options if is_instance(ctx, option, kind))
+    match pattern:
+        case ast.MatchAs(pattern=ast.pattern() as inner):
+            return _candidates(ctx, inner, subject)
+        case ast.MatchSequence() | ast.MatchClass():
+            kind = ctx.evaluate(pattern.cls) if isinstance(pattern, ast.MatchClass) else tuple
+            return tuple(option for option in subject.options if is_instance(ctx, option, kind))
+    return subject.options
 
 
 def _matches(ctx: Context, pattern: ast.pattern, subject: Any, bindings: Bindings) -> Any:
     """Whether the subject matches. Nothing here has an effect, so every part is tested."""
     ctx.node = pattern
+    if isinstance(subject, Variant):
+        options = _candidates(ctx, pattern, subject)
+        if len(options) < len(subject.options):
+            matches = bool(options) and _matches(ctx, pattern, narrowed(subject, options), bindings)
+            return all_of(ctx, map(given, [is_one_of(ctx, subject, options), matches]))
     parts: list[tuple[ast.pattern, Any]]
     match pattern:
         case ast.MatchSingleton(value=None) if isinstance(subject, OrNone):
             return equals(ctx, subject, None)
         case ast.MatchSingleton() | ast.MatchSequence() | ast.MatchClass() if isinstance(subject, OrNone):
             return all_of(ctx, map(given, [subject.present, _matches(ctx, pattern, subject.value, bindings)]))
-        case ast.MatchSequence() | ast.MatchClass() | ast.MatchAs(pattern=ast.MatchClass()) if isinstance(
-            subject, Variant
-        ) and len(options := _candidates(ctx, pattern, subject)) < len(subject.options):
-            matches = bool(options) and _matches(ctx, pattern, narrowed(subject, options), bindings)
-            return all_of(ctx, map(given, [is_one_of(ctx, subject, options), matches]))
         case ast.MatchSequence() if isinstance(subject, Variant):
             raise ctx.error(f"this pattern may match {describe(subject)}", "Name the class in each `case`.")
         case ast.MatchValue():

@@ -38,9 +38,8 @@ def cube_and_positions(
         leave = f"if (cb_index | launch.zero) >= {units}u {{ return; }}"
         return (max(units, 2),), [leave, *_position_lines(module, program, folded, is_flat=True)]
     is_flat = "planes" in program.features
-    return (units,) if is_flat or dims[1:] == (1, 1) else dims, _position_lines(
-        module, program, folded, is_flat
-    )
+    size = (units,) if is_flat or dims[1:] == (1, 1) else dims
+    return size, _position_lines(module, program, folded, is_flat)
 
 
 def _position_lines(module: Module, program: ir.Program, folded: bool, is_flat: bool) -> list[str]:
