@@ -182,7 +182,8 @@ _ROWS = (
         spellings=(operator.neg,), plain="-{0}",
     ),
     Operation(
-        "absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf", spellings=(abs,), plain="abs({0})"
+        "absolute", np.absolute, {"u": "{0}", "": "abs({0})"}, 1, "iuf",
+        spellings=(abs, operator.abs), plain="abs({0})",
     ),
     Operation("bitwise_and", np.bitwise_and, "{0} & {1}", 2, "biu", spellings=(operator.and_,)),
     Operation("bitwise_or", np.bitwise_or, "{0} | {1}", 2, "biu", spellings=(operator.or_,)),
@@ -190,7 +191,9 @@ _ROWS = (
         "bitwise_xor", np.bitwise_xor, {"b": "{0} != {1}", "": "{0} ^ {1}"}, 2, "biu",
         spellings=(operator.xor,),
     ),
-    Operation("invert", np.invert, {"b": "!{0}", "": "~{0}"}, 1, "biu"),
+    Operation(
+        "invert", np.invert, {"b": "!{0}", "": "~{0}"}, 1, "biu", spellings=(operator.inv, operator.invert)
+    ),
     Operation("left_shift", np.left_shift, "@left_shift", 2, "iu", plain="{0} << u32({1})"),
     Operation("right_shift", np.right_shift, "@right_shift", 2, "iu", plain="{0} >> u32({1})"),
     _compare("equal", "{0} == {1}"),

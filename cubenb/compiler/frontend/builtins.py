@@ -217,8 +217,6 @@ for _name in ("append", "extend", "insert", "pop", "reverse", "clear"):
     _register_list_method(_name)
 FUNCTIONS.update({function: _operator(name) for name, function in COMPARISONS.items()})
 FUNCTIONS.update({operator.lshift: _operator("left_shift"), operator.rshift: _operator("right_shift")})
-FUNCTIONS[operator.inv] = FUNCTIONS[operator.invert] = lambda ctx, a, /: operate(ctx, "invert", a)
-FUNCTIONS[operator.abs] = lambda ctx, a, /: operate(ctx, "absolute", a)
 FUNCTIONS[operator.truth] = lambda ctx, a, /: truth_of(ctx, a)
 FUNCTIONS[operator.not_] = lambda ctx, a, /: apply(ctx, "invert", truth_of(ctx, a))
 for _name, _handler in {"stride": arrays.stride, "fill": assign_elements}.items():

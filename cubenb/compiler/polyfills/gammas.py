@@ -10,10 +10,10 @@ import numpy as np
 from cubenb.compiler.polyfills.bits import at_most, is_infinite, is_nan, keep, polynomial, times_sign
 from cubenb.compiler.polyfills.constants import fit
 from cubenb.compiler.polyfills.exponentials import precise_exp
+from cubenb.vocabulary import unroll
 
 _LARGE = 24
 """The factorials below this are exact in f64, as they are in Python."""
-_STEPS = tuple(range(1, _LARGE - 1))
 _HUGE = {4: 50.0, 8: 200.0}
 """Past these, the function overflows, or at minus these underflows."""
 _INVERSE = fit(lambda t: (1 / math.gamma(1 + t) - 1) / t, 0, 1, 9, 16)
@@ -26,7 +26,7 @@ def _small(z: Any) -> Any:
     """`gamma(z)` for `1 <= z < _LARGE`, and `gamma(1 + z)` below that."""
     t = keep(z - np.floor(z))
     product = type(z)(1)
-    for k in _STEPS:
+    for k in unroll(range(1, _LARGE - 1)):
         product *= t + k if z >= k + 1 else 1
     return keep(product) / keep(1 + t * polynomial(t, _INVERSE))
 

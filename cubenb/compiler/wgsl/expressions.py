@@ -92,6 +92,10 @@ class ValueWriter:
         elif self.uses[value]:
             self.bind(value, code, span)
 
+    def span_of(self, value: ir.Value | None, otherwise: Span) -> Span:
+        """Where the code that `use` would give was written, if it has no line of its own."""
+        return self.waiting[value][1] if value and value in self.waiting else otherwise
+
     def flush(self) -> None:
         """Name what is still waiting, before an effect could change it or a new scope hide it."""
         for value, (code, span) in self.waiting.items():

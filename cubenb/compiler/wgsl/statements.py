@@ -93,12 +93,11 @@ class FunctionWriter(ValueWriter):
         if var in self.shares:
             self.names[var] = self.names[self.shares[var]]
         else:
-            value = statement.value
-            span = self.waiting[value][1] if value and value in self.waiting else statement.span
+            value, span = statement.value, self.span_of(statement.value, statement.span)
             self.bind(var, self.use(value) if value else zero(var.dtype), span, "var")
 
     def _assign(self, statement: ir.Assign) -> None:
-        spans = [self.waiting.get(value, (None, statement.span))[1] for value in statement.values]
+        spans = [self.span_of(value, statement.span) for value in statement.values]
         values = [self.use(value) for value in statement.values]
         self.flush()
         targets = [self.names[target].text for target in statement.targets]

@@ -7,14 +7,12 @@ from cubenb.compiler.wgsl.guards.places import RESULT, Guard, Hidden
 
 __all__ = ["FOR_INTEGERS", "FOR_KERNELS", "RESULT", "Guard", "Hidden"]
 
-FOR_INTEGERS: tuple[Guard, ...] = (integers.wide, integers.negations, comparisons.three_way)
+FOR_INTEGERS: tuple[Guard, ...] = (integers.wide, integers.negations, comparisons.merged)
 FOR_KERNELS: tuple[Guard, ...] = (
     *FOR_INTEGERS,
     integers.flips,
     integers.shifted_steps,
     floats.folded,
     floats.narrowed,
-    comparisons.forgotten_nan,
-    comparisons.extremes,
     indices.chosen,
 )

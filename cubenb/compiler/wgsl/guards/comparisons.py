@@ -17,8 +17,10 @@ _NEAR = range(-2, 3)
 class _Numbering:
     """One number for the values that a driver might find equal."""
 
-    def __init__(self) -> None:
+    def __init__(self, statements: Sequence[ir.Statement]) -> None:
         self._numbers: dict[Hashable, int] = {}
+        for statement in statements:
+            self._note(statement)
 
     def of(self, key: Hashable) -> int:
         key = repr(key.value) if type(key) is ir.Const else key  # As text, NaN equals itself.
@@ -26,7 +28,7 @@ class _Numbering:
             key = ir.Var, key.name  # Two calls of one helper may give one value.
         return self._numbers.setdefault(key, len(self._numbers))
 
-    def note(self, statement: ir.Statement) -> None:
+    def _note(self, statement: ir.Statement) -> None:
         if isinstance(statement, ir.Load):
             for lane, result in enumerate(statement.results):
                 self._numbers[result] = self.of((statement.array, lane, *map(self.of, statement.index)))
@@ -35,16 +37,20 @@ class _Numbering:
             self._numbers[statement.result] = args[0] if name in ("copy", "cast") else self.of((name, *args))
 
 
-def three_way(statements: Sequence[ir.Statement]) -> Places:
+def merged(statements: Sequence[ir.Statement]) -> Places:
+    numbering = _Numbering(statements)
+    for guard in (_three_way, _forgotten_nan, _extremes):
+        yield from guard(statements, numbering)
+
+
+def _three_way(statements: Sequence[ir.Statement], numbering: _Numbering) -> Places:
     """NVIDIA makes one three-way comparison of `(a > b) - (a < b)`, can't compile it, and loses the device.
 
     Of integers that are compared in several ways, "below" hides one, "above" both, and "at" neither.
     """
-    numbering = _Numbering()
     asked: dict[tuple[int, ...], set[int]] = {}
     orderings = []
     for statement in statements:
-        numbering.note(statement)
         if not isinstance(statement, ir.Compute) or statement.operation.name not in _ASKS:
             continue
         if statement.args[0].dtype.is_integer:
@@ -64,16 +70,14 @@ def three_way(statements: Sequence[ir.Statement]) -> Places:
                 yield statement, 1 - second
 
 
-def forgotten_nan(statements: Sequence[ir.Statement]) -> Places:
+def _forgotten_nan(statements: Sequence[ir.Statement], numbering: _Numbering) -> Places:
     """NVIDIA takes a computed float never to be NaN, and so `y == y` for true, or `y < z or y >= z`.
 
     Each new question about a pair hides it in a new way, which is none of those of `floats.folded`.
     """
-    numbering = _Numbering()
     asked: dict[frozenset[int], list[Hashable]] = {}
     comparisons = []
     for statement in statements:
-        numbering.note(statement)
         if not isinstance(statement, ir.Compute) or statement.args[0].dtype.kind != "f":
             continue
         name, numbers = statement.operation.name, tuple(map(numbering.of, statement.args))
@@ -87,16 +91,14 @@ def forgotten_nan(statements: Sequence[ir.Statement]) -> Places:
         yield from [(statement, int(type(statement.args[1]) is ir.Const))] * (3 * questions.index(question))
 
 
-def extremes(statements: Sequence[ir.Statement]) -> Places:
+def _extremes(statements: Sequence[ir.Statement], numbering: _Numbering) -> Places:
     """NVIDIA takes `if x > best: best = x` for its own maximum, which treats NaN otherwise.
 
     That needs both floats to be used elsewhere. `floats.folded` sees to what only a `select` uses.
     """
-    numbering = _Numbering()
     used: set[int] = set()
     orderings = []
     for statement in statements:
-        numbering.note(statement)
         name = statement.operation.name if isinstance(statement, ir.Compute) else ""
         if isinstance(statement, ir.Load) and statement.array.space == "local":
             used.update(map(numbering.of, statement.results))
