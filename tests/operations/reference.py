@@ -22,6 +22,8 @@ IN_PYTHON = {
     "less_equal": "a <= b", "greater": "a > b", "greater_equal": "a >= b", "min": "min", "max": "max",
     "exponent": "math.frexp(x)[1]",
 }  # fmt: skip
+FALSE_FRIENDS = ("floor", "ceil", "trunc", "remainder")
+"""In `math`, these mean something else than in NumPy."""
 
 
 def spellings(row):
@@ -30,7 +32,7 @@ def spellings(row):
     if row.name not in ("min", "max") and getattr(np, row.name, None) in FUNCTIONS:
         found.append(f"np.{row.name}")
     twin = row.name.replace("arc", "a")
-    if getattr(math, twin, None) in FUNCTIONS and twin not in ("floor", "ceil", "trunc"):
+    if getattr(math, twin, None) in FUNCTIONS and twin not in FALSE_FRIENDS:
         found.append(f"math.{twin}")
     return ", ".join(f"`{spelling}`" for spelling in found)
 
